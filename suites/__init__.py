@@ -1,0 +1,1 @@
+"""The packaged suites: one YAML file for each table or figure."""
