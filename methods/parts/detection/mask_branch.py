@@ -1,0 +1,60 @@
+"""Mask branches that predict within each box, and Mask R-CNN's own (He et al., ICCV 2017)."""
+
+import torch
+from torch import Tensor, nn
+
+from harness.nn import Detections, Images, Objects
+from methods.parts.detection.box_stage import Found, Positives
+from methods.parts.detection.boxes import as_rois, rescale
+from methods.parts.detection.masks import mask_loss, mask_targets, paste_masks
+from methods.parts.detection.pyramid import Pyramid
+
+ROI_SIZE = 14
+
+
+def own_class(logits: Tensor, labels: Tensor) -> Tensor:
+    """From (R, K, ...) the float32 (R, ...) of each region's label."""
+    return logits[torch.arange(len(labels), device=labels.device), labels].float()
+
+
+def init_for_relu(module: nn.Module) -> None:
+    """He's initialisation, by fan-out, of every convolution inside."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+
+
+class MaskBranch(nn.Module):
+    """`forward` maps a pyramid, (R, 5) RoIs and (R,) labels to float32 (R, h, w) logits that span each RoI."""
+
+    def loss(self, pyramid: Pyramid, positives: Positives, targets: list[Objects]) -> dict[str, Tensor]:
+        logits = self(pyramid, positives.rois, positives.labels)
+        wanted = mask_targets(targets, positives.objects, positives.rois[:, 1:], logits.shape[-1])
+        return {"mask": mask_loss(logits, wanted)}
+
+    def predict(self, pyramid: Pyramid, found: list[Found], images: Images) -> list[Detections]:
+        logits = self(pyramid, as_rois([own.boxes for own in found]), torch.cat([own.labels for own in found]))
+        probabilities = logits.sigmoid().split([len(own.boxes) for own in found])
+        return [
+            Detections(own.scores, own.labels, paste_masks(masks, rescale(own.boxes, size, original), original))
+            for own, masks, size, original in zip(found, probabilities, images.sizes, images.originals, strict=True)
+        ]
+
+
+class FCNMaskHead(MaskBranch):
+    """Four convolutions on 14x14 features and a doubling to 28x28."""
+
+    def __init__(self, classes: int, width: int = 256) -> None:
+        super().__init__()
+        self.convs = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(4))
+        self.upsample = nn.ConvTranspose2d(width, width, 2, 2)
+        self.conv_logits = nn.Conv2d(width, classes, 1)
+        init_for_relu(self)
+
+    def forward(self, pyramid: Pyramid, rois: Tensor, labels: Tensor) -> Tensor:
+        x = pyramid.align(rois, ROI_SIZE)
+        for conv in self.convs:
+            x = conv(x).relu_()
+        return own_class(self.conv_logits(self.upsample(x).relu_()), labels)
