@@ -1,0 +1,87 @@
+"""What lies behind a table's headline numbers: components, classes, protocols and rows that did not finish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reports.comparison import cells_of, name_cells, results_of, row_name
+from reports.model import Column, Result, Table, Values
+
+PRINTED_DIGIT = 100_000
+"""Papers print a component's parameters to 0.1 M."""
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    published: int | None
+    measured: int | None
+
+    @property
+    def agreement(self) -> str:
+        """`rounded` or `truncated` if that makes the published figure of the measured count, otherwise empty."""
+        if self.published is None or self.measured is None:
+            return ""
+        printed = round(self.published / PRINTED_DIGIT)
+        if (self.measured + PRINTED_DIGIT // 2) // PRINTED_DIGIT == printed:
+            return "rounded"
+        return "truncated" if self.measured // PRINTED_DIGIT == printed else ""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Measured scores of one dataset column, by row and by class or protocol."""
+
+    column: Column
+    metric: str
+    headings: list[str]
+    rows: list[tuple[str, Values]]
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: str
+    scope: str
+    message: str
+
+
+def components(result: Result) -> list[Component]:
+    names = {**result.published_components, **result.components}
+    return [Component(name, result.published_components.get(name), result.components.get(name)) for name in names]
+
+
+def component_tables(table: Table) -> list[tuple[str, list[Component]]]:
+    """By cell. Counts with nothing published stay in the row's details, unless they are all that the table shows."""
+    return [
+        (name_cells(table, {(index, column.label)}), components(result))
+        for index, _, column, result in cells_of(table)
+        if result.published_components or (result.components and not table.metrics)
+    ]
+
+
+def per_class(table: Table) -> list[Matrix]:
+    return _matrices(table, lambda result: result.per_class)
+
+
+def protocols(table: Table) -> list[Matrix]:
+    return _matrices(table, lambda result: result.protocols)
+
+
+def problems(table: Table) -> list[Problem]:
+    """Failed and blocked cells. Those with the same message are listed together."""
+    cells: dict[tuple[str, str], set[tuple[int, str]]] = {}
+    for index, _, column, result in cells_of(table):
+        if result.status in ("failed", "blocked"):
+            cells.setdefault((result.status, result.message), set()).add((index, column.label))
+    return [Problem(status, name_cells(table, places), message) for (status, message), places in cells.items()]
+
+
+def _matrices(table: Table, values_of: Callable[[Result], Values]) -> list[Matrix]:
+    matrices = []
+    for column in table.columns:
+        scored = [(row, result) for row, result in results_of(table, column) if values_of(result)]
+        if scored:
+            metric = "mAP" if any("mAP" in result.measured for _, result in scored) else "mIoU"
+            headings = list(dict.fromkeys(name for _, result in scored for name in values_of(result)))
+            rows = [(row_name(table, row), values_of(result)) for row, result in scored]
+            matrices.append(Matrix(column, metric, headings, rows))
+    return matrices
