@@ -79,17 +79,18 @@ def row_name(table: Table, row: Row) -> str:
     """Its label, with the descriptive cells that tell it from other rows of that label."""
     namesakes = [other for other in table.rows if other.label == row.label]
     telling = [text for key, text in row.about.items() if any(other.about.get(key) != text for other in namesakes)]
-    return ", ".join([row.label, *telling])
+    return f"{row.label} ({', '.join(telling)})" if telling else row.label
 
 
 def name_cells(table: Table, cells: set[tuple[int, str]]) -> str:
-    """Such as `FCN; UNet (DUT)`. A row's columns are named only if some are left out."""
+    """Such as `FCN, UNet on DUT`. A row's columns are named only if some are left out."""
     names = []
     for index, row in enumerate(table.rows):
         labels = [column.label for column in table.columns if (index, column.label) in cells]
         if labels:
-            names.append(row_name(table, row) + (f" ({', '.join(labels)})" if len(labels) < len(table.columns) else ""))
-    return "; ".join(names)
+            where = f" on {' and '.join(labels)}" if len(labels) < len(table.columns) else ""
+            names.append(row_name(table, row) + where)
+    return ", ".join(names)
 
 
 def _letter(index: int) -> str:

@@ -13,7 +13,7 @@ from reports.charts import Chart
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SIZE = (400, 230)
+SIZE = (440, 220)
 """In the SVG's own units."""
 MOST_MARKERS = 12
 
@@ -25,11 +25,11 @@ def svg(chart: Chart, name: str) -> str:
 
     with matplotlib.style.context(["default", {"svg.fonttype": "none", "svg.hashsalt": name, "font.size": 12}]):
         figure = Figure(figsize=(SIZE[0] / 72, SIZE[1] / 72), frameon=False)
-        axes = figure.add_axes((0.12, 0.11, 0.84, 0.85), frameon=False)
+        axes = figure.add_axes((0.09, 0.11, 0.9, 0.86), frameon=False)
         for index, series in enumerate(chart.series):
             marked = chart.discrete or len(series.points) <= MOST_MARKERS
             x, y = zip(*series.points, strict=True)
-            size = 9 if series.style == "published" else 6 if chart.discrete else 4
+            size = 8 if series.style == "published" else 5 if chart.discrete else 3
             axes.plot(x, y, marker="o" if marked else "", markersize=size, clip_on=False, gid=f"series-{index}")
         _set_ticks(axes, chart)
         drawn = io.StringIO()
@@ -53,10 +53,19 @@ def _set_ticks(axes: "Axes", chart: Chart) -> None:
     else:
         axes.yaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.margins(y=0.1)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(lambda value, _: f"{value / 1000:g}k" if abs(value) >= 10_000 else f"{value:g}")
+        if all(y >= 0 for series in chart.series for _, y in series.points):
+            axes.set_ylim(bottom=max(0, axes.get_ylim()[0]))
+    axes.xaxis.set_major_formatter(lambda value, _: _tick(value, thousands=places[-1] >= 10_000))
+    axes.yaxis.set_major_formatter(lambda value, _: _tick(value, thousands=abs(value) >= 10_000))
     axes.tick_params(length=0, pad=7)
     axes.grid(axis="y")
+
+
+def _tick(value: float, thousands: bool) -> str:
+    value = round(value, 10)
+    if value == 0:
+        return "0"
+    return f"{value / 1000:g}k" if thousands else f"{value:g}"
 
 
 def _restyle(drawn: str, chart: Chart) -> str:

@@ -1,6 +1,6 @@
 """A table in its paper's layout, as text: under each dataset column and metric, published beside measured."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from reports.comparison import Difference, cells_of, comparable, results_of, withheld
 from reports.model import Column, Result, Row, Table
@@ -21,7 +21,8 @@ class Cell:
     published_change: str
     measured_change: str
     """Each is against the base row's number of the same kind."""
-    marks: list[str] = field(default_factory=list)
+    marks: list[str]
+    """The letters of the differences that whole columns do not share."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Stack:
         published = any(cell.published for cell in self.cells)
         compared = any(cell.difference for cell in self.cells)
         return ["published"] * published + ["measured"] + ["difference"] * compared
+
+    @property
+    def digits(self) -> int:
+        """The length of its longest number, by which all are aligned."""
+        return max((len(text) for cell in self.cells for text in (cell.published, cell.measured)), default=0)
 
 
 @dataclass(frozen=True)
