@@ -1,0 +1,68 @@
+"""Mask2Former's set loss, in which masks are compared at random points.
+
+No full set of masks is computed: matching reads the features at its points, and the loss needs matched queries only.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from harness.nn import Objects
+from methods.mask2former.deformable import neighbours
+from methods.parts.points import sample_points, uncertain_points
+from methods.parts.queries.losses import class_loss, dice, mask_dice
+from methods.parts.queries.matching import Truth, match
+
+CLASS_WEIGHT, MASK_WEIGHT, DICE_WEIGHT = 2.0, 5.0, 5.0
+
+
+def sample_masks(masks: Tensor, objects: Tensor, points: Tensor) -> Tensor:
+    """(N, P) bilinear samples of `masks[objects]`, with no float copy of the (T, H, W) bool masks.
+
+    `points` is (N or 1, P, 2): x and y from 0 to 1.
+    """
+    _, height, width = masks.shape
+    rows, row_weights = neighbours(points[..., 1] * height - 0.5, height, 0)
+    columns, column_weights = neighbours(points[..., 0] * width - 0.5, width, 0)
+    corners = masks.flatten(1)[objects[:, None], rows[:, None] * width + columns]
+    return (corners * (row_weights[:, None] * column_weights)).sum((0, 1))
+
+
+def _mask_cost(kernels: Tensor, features: Tensor, masks: Tensor, count: int) -> Tensor:
+    """(L, N, Q) for one image, from (L, Q, C) kernels, (C, h, w) features and (N, H, W) masks."""
+    points = torch.rand(1, count, 2, device=features.device)
+    logits = (kernels @ sample_points(features[None].float(), points)[0]).float().mT
+    with torch.autocast(features.device.type, enabled=False):
+        wanted = sample_masks(masks, torch.arange(len(masks), device=masks.device), points)
+        # The cross-entropy of a logit x and a target t is softplus(x) - t x.
+        cross_entropy = (F.softplus(logits).sum(1, keepdim=True) - wanted @ logits) / count
+        probabilities = logits.sigmoid()
+        overlap = dice(wanted @ probabilities, probabilities.sum(1, keepdim=True), wanted.sum(1, keepdim=True))
+    return MASK_WEIGHT * cross_entropy + DICE_WEIGHT * overlap
+
+
+def set_loss(
+    logits: Tensor, kernels: Tensor, features: Tensor, targets: list[Objects], points: int
+) -> dict[str, Tensor]:
+    """Summed over layers, from the decoder's outputs and the (B, C, h, w) mask features."""
+    logits, truth = logits.float(), Truth(targets)
+    with torch.no_grad():
+        costs = [_mask_cost(kernels[:, i], features[i], own.masks, points) for i, own in enumerate(targets)]
+        matches = match(torch.cat(costs, 1) - CLASS_WEIGHT * truth.of_class(logits.softmax(3)), truth)
+    classes = CLASS_WEIGHT * class_loss(logits, matches.classes(truth, logits, logits.shape[3] - 1))
+    if not len(matches):
+        nothing = 0 * (kernels.float().mean() + features.float().mean())
+        return {"class": classes, "mask": nothing, "dice": nothing}
+
+    matched = kernels[matches.index].split(matches.counts, 1)
+    masks = torch.cat([own @ image.flatten(1) for own, image in zip(matched, features, strict=True)], 1)
+    masks = masks.float().view(-1, 1, *features.shape[2:])
+    where = uncertain_points(masks, points)
+    predicted = sample_points(masks, where)[:, 0]
+    wanted = sample_masks(torch.cat([own.masks for own in targets]), matches.objects.flatten(), where)
+    cross_entropy = F.binary_cross_entropy_with_logits(predicted, wanted, reduction="sum") / points
+    return {
+        "class": classes,
+        "mask": MASK_WEIGHT * cross_entropy / len(matches),
+        "dice": DICE_WEIGHT * mask_dice(predicted, wanted).sum() / len(matches),
+    }

@@ -1,0 +1,1 @@
+"""What networks share that predict a set of objects, one for each learned query."""
