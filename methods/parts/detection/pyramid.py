@@ -46,6 +46,16 @@ def _unroll(counts: Tensor) -> tuple[Tensor, Tensor]:
     return group, torch.arange(len(group), device=counts.device) - (counts.cumsum(0) - counts)[group]
 
 
+def bilinear_taps(points: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
+    """The (..., 4) flat cells and weights that read a zero-padded map at (..., 2) x, y. Cell centres lie at halves."""
+    position = points.nan_to_num() - 0.5
+    around = position.floor()[..., None] + torch.arange(2, device=points.device)
+    (x, y), (x_weight, y_weight) = around.long().unbind(-2), (1 - (position[..., None] - around).abs()).unbind(-2)
+    x_weight, y_weight = x_weight * ((x >= 0) & (x < width)), y_weight * ((y >= 0) & (y < height))
+    cells = y.clamp(0, height - 1)[..., None] * width + x.clamp(0, width - 1)[..., None, :]
+    return cells.flatten(-2), (y_weight[..., None] * x_weight[..., None, :]).flatten(-2)
+
+
 class Pyramid:
     """(B, C, h, w) maps of one batch, finest first. Make one for each forward pass and let every head read it."""
 
@@ -77,6 +87,13 @@ class Pyramid:
         inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
         rows = images[:, None] * self.starts[-1] + start + (y * width + x) * inside
         return F.embedding(rows, self._table) * inside[..., None]
+
+    def at_points(self, images: Tensor, points: Tensor) -> Tensor:
+        """(R, P, C) float32: the finest level of (R,) images at (R, P, 2) x, y in the input frame."""
+        cells, weights = bilinear_taps(points / self.strides[0], *self.levels[0].shape[2:])
+        rows = cells + images[:, None, None] * self.starts[-1]
+        values = F.embedding_bag(rows.view(-1, 4), self._table, mode="sum", per_sample_weights=weights.view(-1, 4))
+        return values.unflatten(0, points.shape[:2])
 
     def align(self, rois: Tensor, size: int, ratio: int = 0) -> Tensor:
         """Half-pixel RoIAlign of (R, 5) RoIs in the input frame, each from the level that suits its area.

@@ -21,7 +21,7 @@ MMDET_HEAD_KEYS = [
 class TwoStage(InstanceNetwork):
     """`neck(backbone(pixels))` gives five maps at strides 4 to 64. Without a mask branch it has `detect` only."""
 
-    checkpoint_keys = (*MMDET_FPN_KEYS, *MMDET_HEAD_KEYS)
+    checkpoint_keys: tuple[tuple[str, str], ...] = (*MMDET_FPN_KEYS, *MMDET_HEAD_KEYS)
     """The renaming from MMDetection's layout."""
 
     def __init__(self, backbone: nn.Module, neck: nn.Module, boxes: BoxStages, mask_head: MaskBranch | None) -> None:

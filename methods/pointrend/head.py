@@ -1,0 +1,120 @@
+"""PointRend's mask branch: a coarse mask, corrected point by point where it is least certain.
+
+Points are (R, P, 2) x, y, as fractions of their RoI.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from harness.nn import Objects
+from methods.parts.detection.box_stage import Positives
+from methods.parts.detection.mask_branch import MaskBranch, own_class
+from methods.parts.detection.masks import mask_loss, mask_targets
+from methods.parts.detection.pyramid import Pyramid, bilinear_taps
+
+ROI_SIZE, COARSE_SIZE = 14, 7
+CANDIDATES, UNCERTAIN_POINTS, UNIFORM_POINTS = 588, 147, 49
+REFINED_SIZES = (28, 56, 112, 224)
+TEST_POINTS = 28**2
+
+
+def _centres(cells: Tensor, size: int) -> Tensor:
+    """The points of (R, P) flat cells in a square grid."""
+    return (torch.stack([cells % size, cells // size], -1) + 0.5) / size
+
+
+def _in_image(points: Tensor, rois: Tensor) -> Tensor:
+    return rois[:, None, 1:3] + points * (rois[:, None, 3:] - rois[:, None, 1:3])
+
+
+def _read(maps: Tensor, points: Tensor) -> Tensor:
+    """(R, P, K) from (R, K, h, w) maps that span the RoIs."""
+    return F.grid_sample(maps, 2 * points[:, :, None] - 1, align_corners=False)[..., 0].mT
+
+
+def _doubled(logits: Tensor) -> Tensor:
+    return F.interpolate(logits[:, None], scale_factor=2, mode="bilinear")[:, 0]
+
+
+class CoarseHead(nn.Module):
+    """Maps (R, C, 14, 14) to float32 (R, K, 7, 7) logits."""
+
+    def __init__(self, classes: int, width: int, fc_width: int) -> None:
+        super().__init__()
+        self.downsample_conv = nn.Conv2d(width, width, 2, 2)
+        self.fcs = nn.ModuleList([nn.Linear(width * COARSE_SIZE**2, fc_width), nn.Linear(fc_width, fc_width)])
+        self.fc_logits = nn.Linear(fc_width, classes * COARSE_SIZE**2)
+        for name, parameter in self.named_parameters():
+            (nn.init.xavier_normal_ if name.endswith("weight") else nn.init.zeros_)(parameter)
+        nn.init.constant_(self.fc_logits.weight, 0.001)
+
+    def forward(self, regions: Tensor) -> Tensor:
+        x = self.downsample_conv(regions).relu_().flatten(1)
+        for layer in self.fcs:
+            x = layer(x).relu_()
+        return self.fc_logits(x).float().unflatten(1, (-1, COARSE_SIZE, COARSE_SIZE))
+
+
+class PointHead(nn.Module):
+    """Maps (R, P, C) features and (R, P, K) coarse logits to (R, P, K) logits."""
+
+    def __init__(self, classes: int, width: int) -> None:
+        super().__init__()
+        self.fcs = nn.ModuleList(nn.Linear(width + classes, width) for _ in range(3))
+        self.fc_logits = nn.Linear(width + classes, classes)
+        for name, parameter in self.named_parameters():
+            (nn.init.kaiming_normal_ if name.endswith("weight") else nn.init.zeros_)(parameter)
+        nn.init.normal_(self.fc_logits.weight, std=0.001)
+
+    def forward(self, x: Tensor, coarse: Tensor) -> Tensor:
+        for layer in self.fcs:
+            x = layer(torch.cat([x, coarse.to(x.dtype)], -1)).relu_()
+        return self.fc_logits(torch.cat([x, coarse.to(x.dtype)], -1))
+
+
+class PointRendHead(MaskBranch):
+    def __init__(self, classes: int, width: int, fc_width: int) -> None:
+        super().__init__()
+        self.coarse = CoarseHead(classes, width, fc_width)
+        self.point = PointHead(classes, width)
+
+    def _coarse_logits(self, pyramid: Pyramid, rois: Tensor) -> Tensor:
+        grid = _centres(torch.arange(ROI_SIZE**2, device=rois.device)[None], ROI_SIZE)
+        regions = pyramid.at_points(rois[:, 0].long(), _in_image(grid, rois))
+        return self.coarse(regions.mT.unflatten(2, (ROI_SIZE, ROI_SIZE)))
+
+    def _point_logits(self, pyramid: Pyramid, rois: Tensor, labels: Tensor, coarse: Tensor, points: Tensor) -> Tensor:
+        fine = pyramid.at_points(rois[:, 0].long(), _in_image(points, rois))
+        return own_class(self.point(fine, _read(coarse, points)).mT, labels)
+
+    def forward(self, pyramid: Pyramid, rois: Tensor, labels: Tensor) -> Tensor:
+        """Only the detected class is refined. The first round replaces every cell, so it needs no coarser one."""
+        coarse = self._coarse_logits(pyramid, rois)
+        size = REFINED_SIZES[0]
+        points = _centres(torch.arange(size**2, device=rois.device).expand(len(rois), -1), size)
+        logits = self._point_logits(pyramid, rois, labels, coarse, points).unflatten(1, (size, size))
+        for size in REFINED_SIZES[1:]:
+            flat = _doubled(logits).flatten(1)
+            cells = flat.abs().topk(TEST_POINTS, largest=False, sorted=False).indices
+            refined = self._point_logits(pyramid, rois, labels, coarse, _centres(cells, size))
+            logits = flat.scatter_(1, cells, refined).unflatten(1, (size, size))
+        return logits
+
+    def loss(self, pyramid: Pyramid, positives: Positives, targets: list[Objects]) -> dict[str, Tensor]:
+        rois, labels = positives.rois, positives.labels
+        coarse = self._coarse_logits(pyramid, rois)
+        own = own_class(coarse, labels)
+
+        candidates = torch.rand(len(rois), CANDIDATES, 2, device=rois.device)
+        unsure = _read(own.detach()[:, None], candidates).abs().topk(UNCERTAIN_POINTS, 1, largest=False).indices
+        uniform = torch.rand(len(rois), UNIFORM_POINTS, 2, device=rois.device)
+        points = torch.cat([candidates.take_along_dim(unsure, 1), uniform], 1)
+
+        masks = torch.cat([objects.masks for objects in targets])
+        cells, weights = bilinear_taps(_in_image(points, rois), *masks.shape[1:])
+        wanted = (masks.flatten(1)[positives.objects[:, None, None], cells] * weights).sum(-1)
+        return {
+            "mask": mask_loss(own, mask_targets(targets, positives.objects, rois[:, 1:], COARSE_SIZE)),
+            "point": mask_loss(self._point_logits(pyramid, rois, labels, coarse, points), wanted),
+        }
