@@ -47,9 +47,12 @@ def sweep_charts(table: Table, column: Column, preset: str) -> list[Chart]:
         both = [series for series in both if series.points]
         apart = metric == "fps" or any(withheld(metric, result, column, preset) for _, result in placed)
         if apart and len(both) == 2:
-            charts += [Chart(heading(metric), table.chart, [each], True, caveat="not comparable") for each in both]
+            charts += [
+                Chart(f"{each.label} {heading(metric)}", table.chart, [each], discrete=True, caveat="not comparable")
+                for each in both
+            ]
         elif both:
-            charts.append(Chart(heading(metric), table.chart, both, True))
+            charts.append(Chart(heading(metric), table.chart, both, discrete=True))
     return charts
 
 

@@ -64,7 +64,7 @@ def _section(name: str, table: Table, preset: str, album: pictures.Album) -> Sec
         protocols=breakdowns.protocols(table),
         sweeps=[(column, found) for column in table.columns if (found := charts.sweep_charts(table, column, preset))],
         curves=[(column, found) for column in table.columns if (found := charts.training_charts(table, column))],
-        scenes=[(column, found) for column in table.columns if (found := pictures.scenes(table, column, album))],
+        scenes=[(column, shown) for column in table.columns if (shown := pictures.scenes(table, column, album))],
     )
 
 
