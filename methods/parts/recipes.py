@@ -26,9 +26,9 @@ ADAMW_BASELINE = UWSEGFORMER_PIPELINE.but(lr=6e-5, weight_decay=0.01, warmup=150
 
 
 def require_two_images(recipe: Recipe, network: str) -> None:
-    """For `Options.check` of a network that applies BatchNorm to a map pooled to one pixel."""
+    """For `Options.check` of a network that applies BatchNorm to a map of one pixel, such as a global mean."""
     if recipe.images_per_pass < 2:
         raise ValueError(
-            f"{network} normalises a globally pooled map over the batch, so it cannot train on one image at a time; "
+            f"{network} applies BatchNorm to a map of one pixel, so it cannot train on one image at a time; "
             "set batch and micro_batch to 2 or more"
         )

@@ -44,12 +44,17 @@ def build(config):
     return model
 
 
-def samples(labels):
-    """(B, H, W) labels as the heads want them, with the edges that PIDNet's pipeline adds."""
-    made = []
-    for label in labels:
-        edges = GenerateEdge(edge_width=4)({"img_shape": label.shape, "gt_seg_map": label.numpy()})["gt_edge_map"]
-        sample = SegDataSample(gt_sem_seg=PixelData(data=label[None]))
-        sample.gt_edge_map = PixelData(data=torch.from_numpy(edges)[None].long())
-        made.append(sample)
+def samples(labels, paddings=()):
+    """(B, H, W) labels as the heads want them, with the edges that PIDNet's pipeline adds.
+
+    `paddings` index the parts of the batch that stand for padding, which the preprocessor fills with 255 in both.
+    """
+    generate = GenerateEdge(edge_width=4)
+    maps = [generate({"img_shape": label.shape, "gt_seg_map": label.numpy()})["gt_edge_map"] for label in labels]
+    edges = torch.stack([torch.from_numpy(each) for each in maps]).long()
+    for padding in paddings:
+        edges[padding] = 255
+    made = [SegDataSample(gt_sem_seg=PixelData(data=label[None])) for label in labels]
+    for sample, edge in zip(made, edges, strict=True):
+        sample.gt_edge_map = PixelData(data=edge[None])
     return made

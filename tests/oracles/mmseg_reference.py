@@ -7,6 +7,7 @@ evaluation mode at the head's resolution, and its training `losses` without drop
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from mmseg_models import CLASSES, build, read_config, samples
@@ -17,6 +18,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 SHAPES = {"pidnet": (4, 192, 320), "ddrnet": (4, 192, 320), "unet": (2, 48, 64)}
 DEFAULT_SHAPE = (4, 96, 128)
 LOGIT_SPREAD = 2.0
+PADDINGS = (np.s_[0, -5:], np.s_[1, :, -7:])
 
 
 def scene(batch, height, width):
@@ -28,7 +30,8 @@ def scene(batch, height, width):
     images = smooth(3) + 0.5 * torch.randn(batch, 3, height, width) + torch.randn(batch, 3, 1, 1)
     labels = smooth(CLASSES).argmax(1)
     labels[smooth(1)[:, 0] > 1.2] = 255
-    labels[0, -5:] = 255
+    for padding in PADDINGS:
+        labels[padding] = 255
     return images, labels
 
 
@@ -62,7 +65,7 @@ def calibrate(model, images, labels):
     norms = [module for module in model.modules() if isinstance(module, _BatchNorm)]
     for norm in norms:
         norm.momentum = 1.0
-    model.loss(images, samples(labels))
+    model.loss(images, samples(labels, PADDINGS))
     for norm in norms:
         norm.momentum = 0.0
     for hook in hooks:
@@ -77,7 +80,9 @@ def reference(method):
     disturb(model)
     train_without_dropout(model)
     calibrate(model, images, labels)
-    losses = {name: float(value) for name, value in model.loss(images, samples(labels)).items() if "loss" in name}
+    losses = {
+        name: float(value) for name, value in model.loss(images, samples(labels, PADDINGS)).items() if "loss" in name
+    }
     logits = model.eval()(images, mode="tensor")
     return {"state": dict(model.state_dict()), "images": images, "labels": labels, "logits": logits, "losses": losses}
 
