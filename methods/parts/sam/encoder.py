@@ -11,9 +11,8 @@ from segment_anything.modeling.image_encoder import Block, PatchEmbed, window_pa
 from torch import Tensor, nn
 
 from harness.nn import declare_macs
-from methods.parts.sam.variants import Variant
+from methods.parts.sam.variants import PATCH, Variant
 
-PATCH = 16
 GRID = 64
 """Tokens along a side of the 1024-pixel square that the position tables were trained for."""
 WINDOW = 14

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from harness.nn import State, load_strictly, rename
 from methods.parts.sam.decoder import RegionDecoder
-from methods.parts.sam.encoder import PATCH, ImageEncoder
-from methods.parts.sam.variants import Variant
+from methods.parts.sam.encoder import ImageEncoder
+from methods.parts.sam.variants import PATCH, Variant
 
 FROM_HUB = (
     (r"^vision_encoder\.layers\.", "image_encoder.blocks."),

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+PATCH = 16
+"""Pixels along a side of one token."""
+
 
 @dataclass(frozen=True)
 class Variant:
