@@ -38,9 +38,9 @@ def train_without_dropout(network):
 
 
 @torch.no_grad()
-def assert_matches_mmseg(name, reference, losses=USUAL_LOSSES):
-    """`losses` gives mmsegmentation's name for each of our terms; those that neither side has are passed over."""
-    network = build(name)
+def assert_matches_mmseg(name, reference, losses=USUAL_LOSSES, **options):
+    """`losses` gives mmsegmentation's name for each of our terms, and `options` are the method's."""
+    network = build(name, **options)
     network.import_checkpoint(reference["state"])
     network.to(memory_format=torch.channels_last)
     images = reference["images"].contiguous(memory_format=torch.channels_last)
