@@ -12,11 +12,11 @@ from methods.parts.detection.box_stage import Positives
 from methods.parts.detection.mask_branch import MaskBranch, own_class
 from methods.parts.detection.masks import mask_loss, mask_targets
 from methods.parts.detection.pyramid import Pyramid, bilinear_taps
+from methods.parts.points import sample_points, uncertain_points
 
 ROI_SIZE, COARSE_SIZE = 14, 7
-CANDIDATES, UNCERTAIN_POINTS, UNIFORM_POINTS = 588, 147, 49
 REFINED_SIZES = (28, 56, 112, 224)
-TEST_POINTS = 28**2
+TRAINING_POINTS, TEST_POINTS = 14**2, 28**2
 
 
 def _centres(cells: Tensor, size: int) -> Tensor:
@@ -26,11 +26,6 @@ def _centres(cells: Tensor, size: int) -> Tensor:
 
 def _in_image(points: Tensor, rois: Tensor) -> Tensor:
     return rois[:, None, 1:3] + points * (rois[:, None, 3:] - rois[:, None, 1:3])
-
-
-def _read(maps: Tensor, points: Tensor) -> Tensor:
-    """(R, P, K) from (R, K, h, w) maps that span the RoIs."""
-    return F.grid_sample(maps, 2 * points[:, :, None] - 1, align_corners=False)[..., 0].mT
 
 
 def _doubled(logits: Tensor) -> Tensor:
@@ -86,7 +81,7 @@ class PointRendHead(MaskBranch):
 
     def _point_logits(self, pyramid: Pyramid, rois: Tensor, labels: Tensor, coarse: Tensor, points: Tensor) -> Tensor:
         fine = pyramid.at_points(rois[:, 0].long(), _in_image(points, rois))
-        return own_class(self.point(fine, _read(coarse, points)).mT, labels)
+        return own_class(self.point(fine, sample_points(coarse, points).mT).mT, labels)
 
     def forward(self, pyramid: Pyramid, rois: Tensor, labels: Tensor) -> Tensor:
         """Only the detected class is refined. The first round replaces every cell, so it needs no coarser one."""
@@ -105,12 +100,7 @@ class PointRendHead(MaskBranch):
         rois, labels = positives.rois, positives.labels
         coarse = self._coarse_logits(pyramid, rois)
         own = own_class(coarse, labels)
-
-        candidates = torch.rand(len(rois), CANDIDATES, 2, device=rois.device)
-        unsure = _read(own.detach()[:, None], candidates).abs().topk(UNCERTAIN_POINTS, 1, largest=False).indices
-        uniform = torch.rand(len(rois), UNIFORM_POINTS, 2, device=rois.device)
-        points = torch.cat([candidates.take_along_dim(unsure, 1), uniform], 1)
-
+        points = uncertain_points(own[:, None], TRAINING_POINTS)
         masks = torch.cat([objects.masks for objects in targets])
         cells, weights = bilinear_taps(_in_image(points, rois), *masks.shape[1:])
         wanted = (masks.flatten(1)[positives.objects[:, None, None], cells] * weights).sum(-1)
