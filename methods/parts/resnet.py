@@ -75,7 +75,7 @@ class Block(nn.Module):
         self.downsample = nn.Sequential(_conv(inputs, channels, 1, stride), norm(channels)) if reshapes else None
 
     def forward(self, x: Tensor) -> Tensor:
-        shortcut = x if self.downsample is None else _conv_norm(x, *self.downsample)  # type: ignore[arg-type]
+        shortcut = x if self.downsample is None else _conv_norm(x, *self.downsample)
         for number in range(1, self.depth + 1):
             x = _conv_norm(x, getattr(self, f"conv{number}"), getattr(self, f"bn{number}"))
             x = (x.add_(shortcut) if number == self.depth else x).relu_()
