@@ -101,8 +101,14 @@ def further_grid(table: Table, preset: str, differences: list[Difference]) -> Gr
     return Grid(groups)
 
 
-def base_row(table: Table) -> Row | None:
-    return next((row for row in table.rows if row.label == table.base), None)
+def base_of(table: Table, row: Row) -> Row | None:
+    """The other row that this one's change is shown against, if the table has it."""
+    base = next((other for other in table.rows if other.label == (row.base or table.base)), None)
+    return None if base is row else base
+
+
+def is_base(table: Table, row: Row) -> bool:
+    return any(base_of(table, other) is row for other in table.rows)
 
 
 def seed_counts(table: Table) -> list[int]:
@@ -114,18 +120,19 @@ def _measured(table: Table, column: Column, metric: str) -> bool:
 
 
 def _main_metrics(table: Table, column: Column) -> list[str]:
-    metrics, chosen = list(table.metrics), "mIoU_best_on_test"
-    if "mIoU" in metrics and chosen not in metrics and _measured(table, column, chosen):
-        metrics.insert(metrics.index("mIoU") + 1, chosen)
+    metrics = []
+    for metric in table.metrics:
+        chosen = f"{metric}_best_on_test"
+        metrics += [metric, chosen] if chosen not in table.metrics and _measured(table, column, chosen) else [metric]
     return metrics
 
 
 def _stack(table: Table, column: Column, metric: str, preset: str, differences: list[Difference]) -> Stack:
-    base = base_row(table)
     cells = []
     for index, row in enumerate(table.rows):
         result = row.results.get(column.label, NOT_RUN)
-        reference = NOT_RUN if base is None or row is base else base.results.get(column.label, NOT_RUN)
+        base = base_of(table, row)
+        reference = base.results.get(column.label, NOT_RUN) if base else NOT_RUN
         published, measured = result.published.get(metric), result.measured.get(metric)
         apart = withheld(metric, result, column, preset)
         cell = Cell(

@@ -79,6 +79,8 @@ class Row:
     note: str = ""
     x: float | None = None
     """Its place on the horizontal axis, where the table is a chart."""
+    base: str | None = None
+    """The label of the row that its change is shown against, in place of the table's."""
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,12 @@ from typing import TypeGuard
 HEADINGS = {
     "mIoU": "mIoU",
     "mIoU_best_on_test": "mIoU (chosen on test)",
+    "mIoU_validation": "mIoU (validation)",
     "aAcc": "aAcc",
     "mAcc": "mAcc",
     "mAP": "mAP",
+    "mAP_best_on_test": "mAP (chosen on test)",
+    "mAP_validation": "mAP (validation)",
     "AP50": "AP50",
     "AP75": "AP75",
     "APs": "APs",
@@ -24,7 +27,7 @@ PARAMETERS = ("params", "trainable_params")
 COUNTED = (*PARAMETERS, "gflops", "gflops_full")
 """Costs that follow from the network, whatever the training or the device."""
 COSTS = (*COUNTED, "fps")
-PRECISIONS = ("mAP", "AP50", "AP75", "APs", "APm", "APl")
+PRECISIONS = ("mAP", "mAP_best_on_test", "mAP_validation", "AP50", "AP75", "APs", "APm", "APl")
 MINUS = "\N{MINUS SIGN}"
 
 

@@ -110,6 +110,21 @@ def test_a_base_that_was_not_measured_gives_no_measured_change(base, published):
     assert shown["A", "SUIM", "mIoU", "Measured"] == "81.00"
 
 
+def test_a_row_may_name_its_own_base():
+    bases = {"Swin": None, "Swin+": "Swin", "LVT": None, "LVT+": "LVT", "Other+": "left out"}
+    rows = [row(label, done(measured={"mIoU": 2**at}), base=base) for at, (label, base) in enumerate(bases.items())]
+    document = page(table(*rows, base="Swin"))
+    assert list(cells(document).values()) == ["1.00", "2.00 (+1.00)", "4.00 (+3.00)", "8.00 (+4.00)", "16.00"]
+    assert texts(document, "tbody th") == ["Swin base", "Swin+ against Swin", "LVT base", "LVT+ against LVT", "Other+"]
+
+
+def test_the_validation_score_is_named():
+    values = {"mAP_validation": 30.04, "mAP": 28.0}
+    document = page(table(row("A", done(measured=values)), metrics=values))
+    assert cells(document)["A", "SUIM", "mAP (validation)", "Measured"] == "30.0"
+    assert "validation split" in texts(document, ".key")[0]
+
+
 def test_failed_and_blocked_rows_give_their_message_once():
     blocked, failed = Result("blocked", message="No weights.\nRun: fetch"), Result("failed", message="NaN loss")
     document = page(table(row("A", blocked, blocked), row("B", blocked, failed), row("C", scored())))
