@@ -9,12 +9,10 @@ from collections.abc import Mapping
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from harness.data.model import IGNORE
 from harness.errors import InputError
 from harness.nn.state import State
 from harness.nn.structures import Detections, Images, Objects
-
-IGNORE = 255
-"""The label of pixels that no loss and no score counts."""
 
 
 class Network(nn.Module):

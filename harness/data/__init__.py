@@ -1,0 +1,1 @@
+"""Reading, generating and augmenting data. Nothing here imports torch."""

@@ -1,0 +1,99 @@
+"""The papers' datasets: what they hold and where they are."""
+
+from dataclasses import dataclass, field
+
+from harness.data.model import Coding, Protocol
+from harness.method import Task
+from harness.recipe import Size
+
+GENERATED = "generated"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One set of classes in which a dataset is used."""
+
+    classes: tuple[str, ...] = ()
+    coding: Coding = field(default_factory=Coding)
+    protocols: tuple[Protocol, ...] = (Protocol("native size"),)
+
+
+@dataclass(frozen=True)
+class Official:
+    title: str
+    task: Task
+    url: str
+    sizes: dict[str, int]
+    """Images by split, or under `all` where only the total is published."""
+    labels: Labels = Labels()
+    all_labels: Labels | None = None
+    """For `classes: all`, where the papers merge some."""
+
+
+_VGA, _QVGA = Size(640, 480), Size(320, 240)
+_SUIM_MERGE = (0, 1, 0, 2, 3, 4, 5, 0)
+"""Plants and sea-floor become background."""
+_DRIVE = "https://drive.google.com/file/d/"
+_UIIS_CLASSES = ("fish", "reefs", "aquatic plants", "wrecks/ruins", "human divers", "robots", "sea-floor")
+
+
+def _suim_protocols(merge: tuple[int, ...] | None) -> tuple[Protocol, ...]:
+    return (
+        Protocol("6 classes at 640x480", _VGA, merge),
+        Protocol("6 classes at native size", None, merge),
+        Protocol("SUIM's per-image IoU, 5 classes at 320x240", _QVGA, merge, per_image=True),
+    )
+
+
+OFFICIAL = {
+    "suim": Official(
+        "SUIM",
+        "semantic",
+        "https://irvlab.cs.umn.edu/resources/suim-dataset",
+        {"train": 1525, "test": 110},
+        Labels(("BW", "HD", "WR", "RO", "RI", "FV"), Coding(_SUIM_MERGE, True, 55), _suim_protocols(None)),
+        Labels(
+            ("BW", "HD", "PF", "WR", "RO", "RI", "FV", "SR"),
+            Coding(tuple(range(8)), True, 55),
+            (
+                Protocol("8 classes at 640x480", _VGA),
+                Protocol("8 classes at native size"),
+                *_suim_protocols(_SUIM_MERGE),
+            ),
+        ),
+    ),
+    "dut": Official(
+        "DUT-USEG",
+        "semantic",
+        "https://pan.baidu.com/s/1reLIM-qEO6GNgBiDRQ5XDg (code i6sp)",
+        {"train": 1380, "test": 107},
+        Labels(
+            ("BW", "SC", "SU", "SL", "SF"),
+            Coding((0, 3, 2, None, 1, None, 4, None), True),
+            (Protocol("5 classes at 640x480", _VGA), Protocol("5 classes at native size")),
+        ),
+    ),
+    "usis10k": Official(
+        "USIS10K",
+        "instance",
+        "https://huggingface.co/datasets/LiamLian0727/USIS10K",
+        {"train": 7442, "val": 1594, "test": 1596},
+        Labels(_UIIS_CLASSES),
+    ),
+    "uiis": Official(
+        "UIIS",
+        "instance",
+        "https://huggingface.co/datasets/LiamLian0727/UIIS",
+        {"train": 3937, "test": 691},
+        Labels(_UIIS_CLASSES),
+    ),
+    "sis10k": Official("SIS10K", "instance", f"{_DRIVE}15MKRMWNe8OPteC4u1N-Y7d4kA3bqS5DN", {"all": 10300}),
+}
+
+
+def official_labels(name: str, classes: str) -> Labels:
+    """`classes` is the setting of that name. A dataset that is not one of the papers' has no fixed labels."""
+    if name not in OFFICIAL:
+        return Labels()
+    official = OFFICIAL[name]
+    return official.all_labels if classes == "all" and official.all_labels else official.labels

@@ -1,0 +1,150 @@
+"""COCO instance annotations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, NotRequired, TypeVar
+
+import numpy as np
+from hotcoco import mask as rle
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from harness.data.model import FOREGROUND, Annotation, Sample, Split, class_key
+from harness.errors import InputError, some
+from harness.files import read_text
+from harness.recipe import Size
+
+MAX_JSON_BYTES = 4 << 30
+T = TypeVar("T")
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+Side = Annotated[int, Field(gt=0, le=32768)]
+Id = Annotated[int | str, Field(union_mode="left_to_right")]
+
+
+class Rle(TypedDict):
+    size: tuple[Side, Side]
+    counts: str | list[NonNegativeInt]
+
+
+Segmentation = Rle | list[list[Annotated[float, Field(ge=-1e6, le=1e6)]]]
+
+
+class _Image(TypedDict):
+    id: Id
+    file_name: str
+    width: Side
+    height: Side
+
+
+class _Category(TypedDict):
+    id: int
+    name: str
+
+
+class _Annotation(TypedDict):
+    image_id: Id
+    category_id: int
+    segmentation: Segmentation
+    area: NotRequired[Finite | None]
+    iscrowd: NotRequired[bool | None]
+
+
+class CocoFile(TypedDict):
+    images: list[_Image]
+    categories: list[_Category]
+    annotations: list[_Annotation]
+
+
+def read_json(path: Path, shape: type[T], what: str) -> T:
+    try:
+        return TypeAdapter(shape).validate_json(read_text(path, MAX_JSON_BYTES))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{part!r}]" for part in first["loc"] if str(part).isalnum() or "_" in str(part))
+        where = f"at {place}: " if place else ""
+        raise InputError(f"{path}: {where}{first['msg']}. It must be {what}.") from None
+
+
+def read_coco(path: Path) -> CocoFile:
+    coco = read_json(path, CocoFile, "a COCO file with images, categories and annotations that have masks")
+    for kind, keys in (
+        ("image ids", [image["id"] for image in coco["images"]]),
+        ("category ids", [category["id"] for category in coco["categories"]]),
+        ("category names", [class_key(category["name"]) for category in coco["categories"]]),
+    ):
+        if not keys:
+            raise InputError(f"{path} has no {kind}. Check that it is the right file.")
+        if repeated := [key for key, count in Counter(keys).items() if count > 1]:
+            raise InputError(f"{path} repeats the {kind} {some(repeated)}. Give each its own.")
+    return coco
+
+
+def class_names(files: Sequence[CocoFile]) -> tuple[str, ...]:
+    """In the first file's order of ids, and then any that only later files have."""
+    names: dict[str, str] = {}
+    for coco in files:
+        for category in sorted(coco["categories"], key=lambda category: category["id"]):
+            names.setdefault(class_key(category["name"]), category["name"])
+    return tuple(names.values())
+
+
+def make_split(coco: CocoFile, path: Path, images: Path, classes: tuple[str, ...]) -> Split:
+    """Categories are matched to `classes` by name. With FOREGROUND alone, every object is of that class."""
+    agnostic = classes == (FOREGROUND,)
+    keys = [class_key(name) for name in classes]
+    labels = {each["id"]: 0 if agnostic else keys.index(class_key(each["name"])) for each in coco["categories"]}
+    known = {image["id"] for image in coco["images"]}
+    objects = defaultdict(list)
+    for index, each in enumerate(coco["annotations"]):
+        if each["image_id"] not in known or each["category_id"] not in labels:
+            raise InputError(
+                f"{path}: annotation {index} names image {each['image_id']} and category {each['category_id']}, "
+                "and the file does not list both. Add what is missing, or remove the annotation."
+            )
+        objects[each["image_id"]].append(
+            Annotation(labels[each["category_id"]], each["segmentation"], each.get("area"), bool(each.get("iscrowd")))
+        )
+    samples = []
+    for image in sorted(coco["images"], key=lambda image: (isinstance(image["id"], str), image["id"])):
+        name = image["file_name"].replace("\\", "/")
+        size = Size(image["width"], image["height"])
+        samples.append(Sample(name, images / name, id=image["id"], size=size, objects=tuple(objects[image["id"]])))
+    ids = {label: id for id, label in sorted(labels.items(), reverse=True)}
+    return Split(tuple(samples), tuple(ids.get(label, max(labels) + 1 + label) for label in range(len(classes))))
+
+
+def to_rle(segmentation: Any, size: Size) -> dict[str, Any]:
+    """Compressed RLE of polygons or of either kind of RLE. Raises ValueError for one that does not fit the image."""
+    shape = [size.height, size.width]
+    if isinstance(segmentation, dict):
+        if list(segmentation["size"]) != shape:
+            raise ValueError(f"its mask is {Size(*segmentation['size'][::-1])} and its image {size}")
+        encoded: Any = {"size": shape, "counts": segmentation["counts"]}
+        if isinstance(encoded["counts"], list):
+            encoded = rle.frPyObjects(encoded, *shape)
+        rle.area(encoded)  # Refuses damaged counts.
+        return dict(encoded)
+    if any(len(polygon) % 2 for polygon in segmentation):
+        raise ValueError("a polygon has an odd number of coordinates")
+    parts = [rle.fr_poly(polygon, *shape) for polygon in segmentation if len(polygon) >= 6]  # Two points have no area.
+    return dict(rle.merge(parts) if parts else rle.encode(np.zeros(shape, np.uint8)))
+
+
+def object_rles(sample: Sample) -> list[dict[str, Any]]:
+    assert sample.size
+    try:
+        return [to_rle(each.segmentation, sample.size) for each in sample.objects]
+    except ValueError as error:
+        raise InputError(f"an annotation of {sample.name} is broken: {error}. Export the labels again.") from None
+
+
+def decode(encoded: Any) -> np.ndarray:
+    """(H, W) uint8."""
+    return np.ascontiguousarray(rle.decode(encoded))
+
+
+def encode(mask: np.ndarray) -> dict[str, Any]:
+    """An (H, W) mask as the compressed RLE of a JSON file."""
+    encoded = rle.encode(mask.view(np.uint8))
+    return {"size": encoded["size"], "counts": encoded["counts"].decode("ascii")}

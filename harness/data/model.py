@@ -1,0 +1,105 @@
+"""A dataset in memory: paths and annotations, never pixels."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.files import digest, file_digest
+from harness.method import Task
+from harness.recipe import Size
+
+IGNORE = 255
+"""The label of pixels that no loss and no score counts."""
+FOREGROUND = "foreground"
+"""The one class of class-agnostic data."""
+GENERATED_MARK = "GENERATED.txt"
+"""A file that keeps generated data labelled as such, wherever it is copied and whatever it is called."""
+
+
+def class_key(name: str) -> str:
+    """What two spellings of one class share: `Wrecks/ruins` is `wrecks-ruins`."""
+    return re.sub(r"[\s/_-]+", " ", name).strip().casefold()
+
+
+@dataclass(frozen=True)
+class Annotation:
+    label: int
+    segmentation: Any
+    """COCO polygons or RLE."""
+    area: float | None = None
+    crowd: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    image: Path
+    mask: Path | None = None
+    id: int | str = 0
+    size: Size | None = None
+    """As a COCO file states it."""
+    objects: tuple[Annotation, ...] = ()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        objects = [(each.label, each.segmentation, each.area, each.crowd) for each in self.objects]
+        return digest([self.name, self.id, file_digest(self.image), self.mask and file_digest(self.mask), objects])
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How mask files stand for classes."""
+
+    corners: tuple[int | None, ...] | None = None
+    """The class of each colour 4R + 2G + B, with each channel cut at half range. None: colour masks are refused."""
+    always_colour: bool = False
+    """True masks hold colours even where their files have one channel."""
+    spare_rows: int = 0
+    """A true mask may be this much taller than its image; the rows at its bottom are dropped."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """One way to score label images."""
+
+    name: str
+    size: Size | None = None
+    """None: each image's own."""
+    merge: tuple[int, ...] | None = None
+    """The scored class of each of the dataset's."""
+    per_image: bool = False
+    """Average the IoU of each image and class that occurs in it, without class 0."""
+
+
+@dataclass(frozen=True)
+class Split:
+    samples: tuple[Sample, ...]
+    category_ids: tuple[int, ...] = ()
+    """The id of each class in this split's COCO file."""
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([[sample.fingerprint for sample in self.samples], self.category_ids])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    task: Task
+    classes: tuple[str, ...]
+    splits: dict[str, Split]
+    """`train`, `test` and perhaps `val`."""
+    coding: Coding = Coding()
+    protocols: tuple[Protocol, ...] = (Protocol("native size"),)
+    """The first gives the headline score and the size of stored predictions."""
+    generated: bool = False
+    departures: tuple[str, ...] = field(default=())
+    """How it differs from the official dataset of this name."""
+
+    def fingerprint(self, split: str) -> str:
+        return digest([self.task, self.classes, vars(self.coding), self.splits[split].fingerprint])

@@ -1,0 +1,1 @@
+"""Scores, computed from prediction files alone. Nothing here imports torch."""

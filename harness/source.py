@@ -1,0 +1,74 @@
+"""Digests of the code that a stage runs, found by reading import statements and without importing anything."""
+
+import ast
+import importlib.util
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from harness.files import digest
+
+_BYSTANDERS = {
+    "harness",
+    *(f"harness.{name}" for name in ("errors", "files", "hardware", "method", "progress", "source", "weights")),
+}
+"""They describe, store and show results but cannot change one."""
+
+
+def source_digests(*modules: str) -> dict[str, str]:
+    """Of these modules and all they import from their own packages or from harness, comments and docstrings aside."""
+    packages = {"harness", *(module.partition(".")[0] for module in modules)}
+    found: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        if module in found or module in _BYSTANDERS or module.partition(".")[0] not in packages:
+            continue
+        if path := _locate(module):
+            found[module], imports = _read(module, path, path.read_bytes())
+            waiting += imports
+    return dict(sorted(found.items()))
+
+
+def _locate(module: str) -> Path | None:
+    top, *rest = module.split(".")
+    spec = importlib.util.find_spec(top)
+    if spec is None:
+        return None
+    if not rest:
+        return Path(spec.origin) if spec.origin else None
+    places = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
+    files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
+    return next((file for file in files if file.is_file()), None)
+
+
+@cache
+def _read(module: str, path: Path, code: bytes) -> tuple[str, list[str]]:
+    tree = ast.parse(code)
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+    imports = list(_strip(tree, package))
+    return digest(ast.unparse(tree)), imports
+
+
+def _is_inert(node: ast.AST) -> bool:
+    """A docstring, or a block that only a type checker enters."""
+    if isinstance(node, ast.If):
+        return ast.unparse(node.test).endswith("TYPE_CHECKING") and not node.orelse
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _strip(node: ast.AST, package: str) -> Iterator[str]:
+    """Remove inert statements, and yield the modules that the others may import."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+        for alias in node.names:
+            inner = f"{base}.{alias.name}"
+            ours = base.partition(".")[0] in ("harness", package.partition(".")[0])
+            yield inner if ours and _locate(inner) else base
+    for name in ("body", "orelse", "finalbody", "handlers", "cases"):
+        if isinstance(block := getattr(node, name, None), list):
+            block[:] = [statement for statement in block if not _is_inert(statement)]
+            for statement in block:
+                yield from _strip(statement, package)
