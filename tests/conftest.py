@@ -1,8 +1,12 @@
+import json
 import os
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from harness.cli import main
 
 ROOT = Path(__file__).parent.parent
 
@@ -32,8 +36,52 @@ def openmmlab():
         pytest.skip("needs the OpenMMLab environment: run `make openmmlab`")
 
     def run(script, *args):
-        done = subprocess.run([python, ROOT / "tests/oracles" / script, *map(str, args)], capture_output=True, text=True)
+        done = subprocess.run(
+            [python, ROOT / "tests/oracles" / script, *map(str, args)], capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr[-4000:]
         return done.stdout
 
     return run
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        assert self.code == 0, self.err
+        return self.json["rows"]
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("HARNESS_DATA", raising=False)
+
+    def run(*args):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(arg) for arg in args])
+        return Finished(stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    """A small generated dataset. Tests that change it take a copy."""
+    from harness.data.generate import write_scenes
+    from harness.recipe import Size
+
+    folder = tmp_path_factory.mktemp("scenes")
+    write_scenes(folder, {"train": 8, "val": 2, "test": 5}, seed=1, size=Size(128, 96))
+    return folder

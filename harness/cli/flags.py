@@ -1,0 +1,42 @@
+"""The flags that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+class PresetName(StrEnum):
+    paper = "paper"
+    quick = "quick"
+    smoke = "smoke"
+
+
+Preset = Annotated[
+    PresetName,
+    Option(
+        help="paper: as published. quick: small inputs and short schedules. smoke: tiny networks on generated data."
+    ),
+]
+Only = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Keep only this method, row, dataset or column. Repeatable.")
+]
+Data = Annotated[list[str] | None, Option(metavar="NAME=PATH", help="The folder of a dataset. Repeatable.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")]
+Seeds = Annotated[int, Option(min=1, max=100, metavar="N", help="Train each row with this many seeds.")]
+Device = Annotated[str | None, Option(metavar="cpu|cuda[:N]", help="By default a GPU, or else the CPU for short work.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Where runs and reports are kept.")]
+Holdout = Annotated[
+    float | None, Option(metavar="FRACTION", help="Carve a validation split from training, where the data has none.")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and what is cached. Needs no data or weights.")]
+CostOnly = Annotated[bool, Option("--cost-only", help="Parameters, GFLOPs and FPS alone. Needs no data or weights.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document instead of tables.")]
+
+
+def data_folders(texts: list[str] | None) -> dict[str, Path]:
+    from harness.suite.plan import split_pair
+
+    pairs = (split_pair(text, "--data", "NAME=FOLDER") for text in texts or ())
+    return {name: Path(folder).expanduser() for name, folder in pairs}

@@ -1,0 +1,1 @@
+"""All work that needs torch: building, training, predicting and profiling networks."""

@@ -1,0 +1,115 @@
+"""Finding the data and the pretrained weights that jobs need."""
+
+from pathlib import Path
+
+from harness.data.catalog import GENERATED, official_labels
+from harness.data.generate import SMOKE_SPLITS, SPLITS, generated_folder
+from harness.data.load import check_sizes, data_folder, load_dataset, with_holdout
+from harness.data.model import Dataset
+from harness.errors import BlockedError
+from harness.method import Pretrained, Task
+from harness.settings import Settings
+from harness.suite.plan import Job, Request
+from harness.weights import read_info
+
+
+def known_class_count(name: str, task: Task, classes: str) -> int | None:
+    """Without reading any data."""
+    if classes == "agnostic" or name == "sis10k":
+        return 1
+    if name == GENERATED:
+        from harness.data.scenes import CLASSES, THINGS
+
+        return len(CLASSES if task == "semantic" else THINGS)
+    return len(official_labels(name, classes).classes) or None
+
+
+class Datasets:
+    """Reads and checks each once."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self._loaded: dict[tuple[str, Task, str, float], Dataset] = {}
+        self._checked: set[int] = set()
+
+    def generated(self, name: str, smoke: bool) -> Path | None:
+        """A dry run draws nothing, so it gets None where the scenes are not there yet."""
+        splits, parent = SMOKE_SPLITS if smoke else SPLITS, self.request.out / "generated"
+        return generated_folder(parent, name, splits, draw=not self.request.dry_run)
+
+    def _stand_in(self, name: str) -> bool:
+        return name not in self.request.data and (name == GENERATED or self.request.preset == "smoke")
+
+    def get(self, job: Job) -> Dataset:
+        name, task, run = job.dataset, job.settings.method.task, job.settings.run
+        key = (name, task, run.classes, run.holdout)
+        if key not in self._loaded:
+            smoke = self.request.preset == "smoke"
+            folder = self.generated(name, smoke) if self._stand_in(name) else data_folder(name, self.request.data)
+            if not folder:
+                raise BlockedError("its scenes will be generated.")
+            self._loaded[key] = with_holdout(load_dataset(name, task, folder, run.classes), run.holdout)
+        return self._loaded[key]
+
+    def class_count(self, job: Job) -> int:
+        name = GENERATED if self._stand_in(job.dataset) else job.dataset
+        known = known_class_count(name, job.settings.method.task, job.settings.run.classes)
+        return known if known and job.dataset not in self.request.data else len(self.get(job).classes)
+
+    def check(self, dataset: Dataset) -> None:
+        if id(dataset) not in self._checked:
+            check_sizes(dataset)
+            self._checked.add(id(dataset))
+
+
+def existing(path: Path, key: str) -> Path:
+    path = path.expanduser()
+    if not path.is_file():
+        raise BlockedError(f"{path}, given as {key}, is not a file. Check the path.")
+    return path
+
+
+def _hub_file(source: Pretrained, download: bool) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    assert source.repo
+    if isinstance(cached := try_to_load_from_cache(source.repo, source.filename), str):
+        return Path(cached)
+    if not download:
+        return None
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source.repo, source.filename))
+    except Exception as error:  # The hub client, its HTTP library and the disk each have errors of their own.
+        raise BlockedError(f"could not be downloaded ({type(error).__name__})") from None
+
+
+def pretrained_files(settings: Settings, download: bool) -> dict[str, Path] | None:
+    """By role. None if one must be downloaded first and `download` is false."""
+    given, sources = settings.run.pretrained, settings.options.pretrained_files()
+    if settings.run.weights:
+        info = read_info(existing(settings.run.weights, "weights"))
+        sources = {role: source for role, source in sources.items() if info and role in info.frozen}
+    if given is False:
+        return {}
+    local = given if isinstance(given, dict) else {} if given is True else dict.fromkeys(list(sources)[:1], given)
+    files = {}
+    for index, (role, source) in enumerate(sources.items()):
+        if role in local:
+            files[role] = existing(local[role], "pretrained")
+            continue
+        try:
+            if not source.repo:
+                raise BlockedError("are not on the Hugging Face hub")
+            if not (path := _hub_file(source, download)):
+                return None
+        except BlockedError as cause:
+            url = source.url or f"https://huggingface.co/{source.repo}/resolve/main/{source.filename}"
+            flag = f"'pretrained={{{role}: FILE}}'" if index else "pretrained=FILE"
+            raise BlockedError(
+                f"the pretrained {role} weights {cause}. Fetch {url} and add --set {flag}, "
+                "or start from random weights with --set pretrained=false."
+            ) from None
+        files[role] = path
+    return files

@@ -1,0 +1,144 @@
+"""A run's folder, and the identity that names it."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from harness.data.model import Dataset
+from harness.errors import some
+from harness.files import digest, file_digest, read_record
+from harness.progress import console
+from harness.settings import PATH_KEYS, Settings
+from harness.source import source_digests
+
+KEY_LENGTH = 12
+PREDICTION_CODE, SCORING_CODE = "harness.compute.predict", "harness.scoring.score"
+_NOT_TRAINING = (*PATH_KEYS, "test_batch", "holdout")
+"""Files and splits count by their content."""
+_PARTS = {"settings": "settings", "data": "data", "files": "weight files", "enhancer": "the enhancer", "code": "code"}
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One command at a time works in a folder. The system frees the lock of one that dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        console.print(f"  waiting for another command that works in {folder}")
+        lock.acquire()
+    try:
+        for draft in folder.rglob(".draft-*"):  # Left by a command that was killed.
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def watched_splits(settings: Settings, dataset: Dataset) -> list[str]:
+    """Those that are scored during training."""
+    wanted = {"val": "val" in dataset.splits, "test": settings.run.track_test}
+    return [split for split in wanted if wanted[split] and settings.recipe.validations and not settings.run.weights]
+
+
+def training_identity(
+    settings: Settings, dataset: Dataset, files: Mapping[str, Path], enhancer: str | None
+) -> dict[str, Any]:
+    """All that decides a run's weights."""
+    watched, imported = watched_splits(settings, dataset), settings.run.weights
+    path = ["harness.compute.train", *([PREDICTION_CODE, SCORING_CODE] if watched else [])]
+    splits = [] if imported else ["train", *watched]
+    return {
+        "method": settings.method.name,
+        "settings": {key: value for key, value in settings.plain().items() if key not in _NOT_TRAINING},
+        "data": {"classes": list(dataset.classes), **{split: dataset.fingerprint(split) for split in splits}},
+        "files": {
+            role: file_digest(file.expanduser()) for role, file in {**files, "weights": imported}.items() if file
+        },
+        "enhancer": enhancer,
+        "code": {"build": settings.method.build, **source_digests(settings.method.build.partition(":")[0], *path)},
+    }
+
+
+def prediction_key(settings: Settings, dataset: Dataset) -> str:
+    """All that decides a run's predictions, beyond the run itself."""
+    inputs = [dataset.fingerprint("test"), dataset.protocols[0].size, settings.run.test_batch]
+    return digest([inputs, source_digests(PREDICTION_CODE)])[:KEY_LENGTH]
+
+
+def scoring_key(dataset: Dataset, predictions: Path) -> str:
+    files = sorted(predictions.iterdir()) if predictions.is_dir() else [predictions]
+    content = [(file.name, file_digest(file)) for file in files if file.is_file()]
+    protocols = [vars(protocol) for protocol in dataset.protocols]
+    code = source_digests(SCORING_CODE, "harness.engine.examples")
+    return digest([content, dataset.fingerprint("test"), protocols, code])
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @classmethod
+    def of(cls, out: Path, dataset: str, identity: dict[str, Any]) -> "Run":
+        return cls(out / f"{identity['method']}-{dataset}-{digest(identity)[:KEY_LENGTH]}")
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "run.json"
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "weights.safetensors"
+
+    @property
+    def history(self) -> Path:
+        return self.folder / "training.json"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.pt"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
+
+    @property
+    def trained(self) -> bool:
+        return self.history.exists() and self.weights.exists()
+
+    def predictions(self, key: str, task: str) -> Path:
+        return self.folder / f"test-{key}" / ("predictions" if task == "semantic" else "predictions.json")
+
+    def why_new(self, identity: dict[str, Any]) -> str:
+        """How the identity differs from that of the nearest earlier run of the same method and dataset."""
+        prefix = self.folder.name[:-KEY_LENGTH]
+        others = (path for path in self.folder.parent.glob("*/run.json") if path.parent.name[:-KEY_LENGTH] == prefix)
+        changes = {
+            path.parent.name: _changes(identity, record["identity"])
+            for path in others
+            if path != self.record and (record := read_record(path))
+        }
+        if not changes:
+            return ""
+        name = min(changes, key=lambda name: (len(changes[name].get("settings", ())), len(changes[name])))
+        parts = " and ".join(
+            _PARTS[part] + (f" ({some(keys, 3)})" if keys else "") for part, keys in changes[name].items()
+        )
+        return f"{name} has other {parts}" if "settings" in changes[name] else f"{name} is stale: {parts} changed"
+
+
+def _changes(new: dict[str, Any], old: dict[str, Any]) -> dict[str, list[str]]:
+    """The differing keys in each part that differs."""
+    return {
+        part: [key for key in {**new[part], **old[part]} if new[part].get(key) != old[part].get(key)]
+        if isinstance(new[part], dict)
+        else []
+        for part in _PARTS
+        if new[part] != old[part]
+    }

@@ -1,0 +1,62 @@
+"""Which device a command uses, found without importing torch on a machine that has no NVIDIA driver."""
+
+import ctypes
+import os
+import platform
+import re
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from harness.errors import InputError
+
+_LIBRARIES = ("harness", "torch", "torchvision", "timm", "numpy", "pillow", "hotcoco")
+
+
+@dataclass(frozen=True)
+class Device:
+    spec: str
+    """As torch names it."""
+    name: str
+    fallback: bool = False
+    """It is the CPU only because there is no GPU."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+
+
+def _cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    threads = os.environ.get("OMP_NUM_THREADS")
+    name = model[1] if model else platform.processor() or platform.machine()
+    return f"{name}, {cores()} cores" + (f", OMP_NUM_THREADS={threads}" if threads else "")
+
+
+def _gpu_names() -> list[str]:
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return []
+    import torch
+
+    return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count() * torch.cuda.is_available())]
+
+
+def choose_device(asked: str | None) -> Device:
+    match = re.fullmatch(r"cpu|cuda(?::(\d+))?", asked or "cuda")
+    if not match:
+        raise InputError(f"--device {asked}: choose cpu, cuda or cuda:N.")
+    gpus, index = [] if asked == "cpu" else _gpu_names(), int(match[1] or 0)
+    if index < len(gpus):
+        return Device(f"cuda:{index}", gpus[index])
+    if asked not in (None, "cpu"):
+        raise InputError(
+            f"--device {asked}: PyTorch sees {len(gpus)} GPUs here. Check the driver, or use --device cpu."
+        )
+    return Device("cpu", _cpu_name(), fallback=asked is None)

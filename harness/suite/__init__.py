@@ -1,0 +1,1 @@
+"""Suites: reading them, and turning them into a plan of distinct jobs."""

@@ -1,0 +1,161 @@
+"""From a suite and the command line's choices to table cells and the distinct jobs behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from harness.data.catalog import GENERATED, OFFICIAL
+from harness.errors import InputError, unknown
+from harness.files import digest
+from harness.registry import find_method
+from harness.settings import Change, Layer, Preset, Settings, keys_of, layer, preset_layers, resolve
+from harness.suite.document import parse
+from harness.suite.load import Suite, Table
+from harness.suite.schema import Column
+
+
+@dataclass(frozen=True)
+class Request:
+    """The flags that `run` and `ablate` share."""
+
+    preset: Preset = "paper"
+    only: Sequence[str] = ()
+    data: dict[str, Path] = field(default_factory=dict)
+    changes: Layer = field(default_factory=dict)
+    seeds: int = 1
+    device: str | None = None
+    """None: a GPU if there is one, and otherwise the CPU for short work."""
+    out: Path = Path("runs")
+    dry_run: bool = False
+    cost_only: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    dataset: str
+    cost_only: bool = False
+
+    @cached_property
+    def id(self) -> str:
+        """Equal for jobs that ask for the same work. The name of a run also covers data, weights and code."""
+        return digest([self.settings.method.name, self.settings.plain(), self.dataset, self.cost_only])
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One row of a table under one dataset column."""
+
+    table: Table
+    row: int
+    column: Column
+    jobs: list[Job]
+    """One a seed."""
+    departures: list[str]
+    """How the request moves its settings away from the suite's."""
+
+    @property
+    def label(self) -> str:
+        return self.table.labels[self.row]
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} on {self.column.label}"
+
+
+def split_pair(text: str, flag: str, form: str) -> tuple[str, str]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals and value):
+        raise InputError(f"{flag} {text}: write it as {flag} {form}.")
+    return key, value
+
+
+def parse_changes(texts: Sequence[str]) -> Layer:
+    """Of `--set KEY=VALUE`, with values read as in a suite."""
+    changes = {}
+    for text in texts:
+        key, value = split_pair(text, "--set", "KEY=VALUE")
+        is_path = key.endswith(("weights", "pairs")) and value != "null"
+        parsed = Path(value).expanduser() if is_path else parse(value, f"--set {key}").data
+        changes[key] = Change(parsed, f"--set {text}")
+    return changes
+
+
+def _select(suite: Suite, only: Sequence[str]) -> list[tuple[Table, int, Column]]:
+    """Names of one kind add up, and different kinds narrow each other."""
+    spots = [
+        (table, row, column) for table in suite.tables for row in range(len(table.labels)) for column in table.columns
+    ]
+    names = [
+        {
+            "dataset": column.dataset,
+            "method": table.spec.rows[row].method,
+            "row": table.labels[row],
+            "column": column.label,
+        }
+        for table, row, column in spots
+    ]
+    known = [(kind, each[kind]) for kind in names[0] for each in names]
+    wanted: dict[str, set[str]] = {}
+    for name in only:
+        matches = [each for each in known if each[1] == name]
+        matches = matches or [each for each in known if each[1].casefold() == name.casefold()]
+        if not matches:
+            raise InputError(f"--only {name}: {unknown('method, row or dataset', name, (each[1] for each in known))}")
+        wanted.setdefault(matches[0][0], set()).add(matches[0][1])
+    chosen = [spot for spot, its in zip(spots, names, strict=True) if all(its[kind] in wanted[kind] for kind in wanted)]
+    if not chosen:
+        asked = " and ".join(f"the {kind} {' or '.join(sorted(values))}" for kind, values in wanted.items())
+        raise InputError(f"--only: nothing in the suite has {asked}. Names of one kind add up; different kinds narrow.")
+    return chosen
+
+
+def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
+    spec, method = table.spec, find_method(table.spec.rows[row].method)
+    own = table.changes(spec.rows[row].set, "rows", row, "set")
+    layers = [
+        layer(method.datasets.get(column.dataset, {}), f"{method.name}'s recipe for {column.dataset}"),
+        table.changes(spec.set, "set"),
+        table.changes(column.set, "columns", table.columns.index(column), "set"),
+        own,
+        *preset_layers(method, request.preset),
+        table.changes(spec.presets.get(request.preset, {}), "presets", request.preset),
+        # What a row changes in the network is what the row is about, so no preset undoes it.
+        {key: change for key, change in own.items() if key in type(method.options).model_fields or key in spec.varied},
+    ]
+    place = table.document.place("rows", row)
+    asked = {key: change for key, change in request.changes.items() if key in keys_of(method)}
+    settings = resolve(method, [*layers, asked], place)
+    departures = [] if request.preset == "paper" else [f"the {request.preset} preset"]
+    if asked:
+        before, after = resolve(method, layers, place).plain(), settings.plain()
+        harmless = {"seed", "test_batch", "track_test", "weights_classes", "enhancer_weights", "holdout"}
+        harmless |= set() if settings.run.pretrained is False else {"pretrained"}
+        departures += [asked[key].place for key in asked if key not in harmless and before[key] != after[key]]
+    cost_only = request.cost_only or spec.cost_only
+    seeds = range(settings.run.seed, settings.run.seed + (1 if cost_only else request.seeds))
+    jobs = [Job(settings.with_seed(seed), column.dataset, cost_only) for seed in seeds]
+    return Cell(table, row, column, jobs, departures)
+
+
+def make_plan(suite: Suite, request: Request) -> list[Cell]:
+    datasets = {column.dataset for table in suite.tables for column in table.columns}
+    for name in request.data.keys() - datasets - OFFICIAL.keys() - {GENERATED}:
+        raise InputError(f"--data {name}: in this suite, {unknown('dataset', name, datasets)}")
+    chosen = _select(suite, request.only)
+    valid = set().union(*(keys_of(find_method(table.spec.rows[row].method)) for table, row, _ in chosen))
+    for key in request.changes.keys() - valid:
+        raise InputError(f"{request.changes[key].place}: {unknown('setting', key, valid)}")
+    return [_cell(table, row, column, request) for table, row, column in chosen]
+
+
+def distinct_jobs(cells: Sequence[Cell]) -> dict[str, tuple[Job, str]]:
+    """By id, each with the title of the first cell that needs it."""
+    jobs: dict[str, tuple[Job, str]] = {}
+    for cell in cells:
+        for job in cell.jobs:
+            jobs.setdefault(
+                job.id, (job, cell.title + (f", seed {job.settings.run.seed}" if len(cell.jobs) > 1 else ""))
+            )
+    return jobs

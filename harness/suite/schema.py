@@ -1,0 +1,75 @@
+"""What a suite file may hold."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict
+
+from harness.recipe import Strict
+from harness.settings import Preset
+
+COSTS = ("params", "trainable_params", "gflops", "gflops_full", "fps")
+SCORES = {
+    "semantic": ("mIoU", "mAcc", "aAcc", "mIoU_validation"),
+    "instance": ("mAP", "AP50", "AP75", "APs", "APm", "APl", "mAP_validation"),
+}
+
+
+def _millions(value: Any) -> Any:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?M", value.strip()) if isinstance(value, str) else None
+    return round(float(match[1]) * 1e6) if match else value
+
+
+def _dataset_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("a dataset is named with letters, digits and dashes; give its folder as --data NAME=FOLDER")
+    return name
+
+
+Number = Annotated[int | float, BeforeValidator(_millions)]
+"""`3.72 M` is 3720000."""
+DatasetName = Annotated[str, AfterValidator(_dataset_name)]
+
+
+class _Part(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Column(_Part):
+    label: str
+    dataset: DatasetName
+    set: dict[str, Any] = {}
+
+
+class Row(_Part):
+    label: str | None = None
+    """By default the method's name."""
+    method: str
+    about: dict[str, str] = {}
+    set: dict[str, Any] = {}
+    published: dict[str, Any] = {}
+    """By metric; under each column's label where the suite has `columns`."""
+    components: dict[str, Number] = {}
+    """Published parameters by part of the network."""
+    base: str | None = None
+    """The row that this one's change is shown against, where that is not the table's."""
+    x: float | None = None
+    note: str = ""
+
+
+class SuiteFile(_Part):
+    title: str | None = None
+    source: str = ""
+    include: list[str] = []
+    dataset: DatasetName | None = None
+    columns: list[Column] = []
+    metrics: list[str] | None = None
+    cost_only: bool = False
+    base: str | None = None
+    chart: str | None = None
+    varied: list[str] = []
+    """Recipe keys that the rows compare, and that a preset therefore leaves as each row sets them."""
+    set: dict[str, Any] = {}
+    presets: dict[Preset, dict[str, Any]] = {}
+    rows: list[Row] = []
+    notes: list[str] = []

@@ -1,0 +1,30 @@
+title: "UWSegFormer, Table 3: attention heads in UIQA"
+source: UWSegFormer (arXiv 2503.23422), Table 3
+dataset: suim
+metrics: [params, gflops, mIoU]
+base: 4 heads
+presets:
+  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+rows:
+  - label: 1 head
+    method: uwsegformer
+    set: {uiqa_heads: 1}
+    published: {params: 14.33 M, gflops: 3.10, mIoU: 81.13}
+  - label: 2 heads
+    method: uwsegformer
+    set: {uiqa_heads: 2}
+    published: {params: 16.81 M, gflops: 3.14, mIoU: 81.25}
+  - label: 3 heads
+    method: uwsegformer
+    set: {uiqa_heads: 3}
+    published: {params: 19.30 M, gflops: 3.17, mIoU: 81.48}
+  - label: 4 heads
+    method: uwsegformer
+    set: {uiqa_heads: 4}
+    published: {params: 21.78 M, gflops: 3.21, mIoU: 82.12}
+  - label: 5 heads
+    method: uwsegformer
+    set: {uiqa_heads: 5}
+    published: {params: 24.26 M, gflops: 3.25, mIoU: 81.78}
+notes:
+  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
