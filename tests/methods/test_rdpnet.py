@@ -108,6 +108,14 @@ def test_a_level_with_nothing_likely_keeps_its_best_point():
     assert found.boxes[-1].tolist() == pytest.approx([62, 62, 66, 65])
 
 
+@pytest.mark.parametrize(("nms_iou", "kept"), [(0.58, 4), (0.62, 5)])
+def test_suppression_counts_both_ends_of_a_box(nms_iou, kept):
+    # The first two boxes span x from 2 to 7 and to 11: an IoU of 6 / 10 with both ends counted, and otherwise 5 / 9.
+    outputs = one_point_a_level(torch.zeros(5))
+    outputs.log_distances[0, :2] = torch.tensor([[2.0, 2, 3, 6], [6, 6, 3, 2]]).log()
+    assert len(detect(outputs, [(100, 100)], nms_iou)[0].boxes) == kept
+
+
 def test_masks_train_on_true_boxes_and_on_detections_that_cover_one():
     # With both ends counted, the first detection has an IoU of exactly 0.5 and the second of 0.4.
     detected = torch.tensor([[0.0, 0, 4, 9], [0, 0, 3, 9]])
