@@ -61,8 +61,8 @@ class ChannelAttention(nn.Module):
         So the planes are never built, and one fused attention serves all scales.
         """
         total = key.shape[2]
-        with torch.autocast(query.device.type, enabled=False) if query.dtype != torch.float32 else nullcontext():
-            scaled, keys = query.float() * total**-0.5, key.float()
+        with nullcontext() if query.is_meta else torch.autocast(query.device.type, enabled=False):
+            scaled, keys = query.type_as(self.scale_means) * total**-0.5, key.type_as(self.scale_means)
             mean = (scaled * keys.mean(2, keepdim=True)).sum(3) @ self.scale_means
             square = (scaled @ (keys.mT @ keys / total) * scaled).sum(3) @ self.scale_means
             variance = (square - mean.square()).clamp_min(0)
