@@ -77,14 +77,7 @@ class Classifier(nn.Conv2d):
         nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.dropout.training and self.dropout.p):
-            return super().forward(x)
-        # Dropping a channel from each image's own copy of the weights spares a pass over the whole map.
-        batch, channels, height, width = x.shape
-        kept = self.dropout(self.weight.new_ones(batch, channels, 1, 1)).flatten(2)
-        assert self.bias is not None
-        logits = self.bias.baddbmm(x.flatten(2).mT, kept * self.weight.flatten(1).T)
-        return logits.mT.unflatten(2, (height, width))
+        return super().forward(self.dropout(x))
 
 
 class AuxiliaryHead(nn.Module):

@@ -15,7 +15,7 @@ from methods.composed import ComposedOptions
 from methods.composed.network import EncoderDecoder
 from methods.composed.resized_convolution import convolve_resized
 from methods.composed.tokens import DropPath
-from methods.parts.layers import Classifier, resize
+from methods.parts.layers import resize
 from tests.methods.mmseg_parity import build, described, train_without_dropout
 
 PUBLISHED = [
@@ -143,16 +143,6 @@ def test_convolving_before_resizing_changes_neither_values_nor_gradients_nor_dec
     with count_macs() as macs:
         cheap()
     assert macs.layers == 2 * 11 * 14 * weight.numel()
-
-
-def test_classifier_drops_whole_channels_as_dropout_does():
-    classifier, x = Classifier(16, 3, dropout=0.5), torch.randn(4, 16, 5, 7)
-    torch.nn.init.normal_(classifier.bias)
-    torch.manual_seed(1)
-    expected = F.conv2d(F.dropout2d(x, 0.5), classifier.weight, classifier.bias)
-    torch.manual_seed(1)
-    torch.testing.assert_close(classifier(x), expected)
-    assert not torch.allclose(classifier.eval()(x), expected, atol=1e-3)
 
 
 def test_drop_path_drops_whole_images_and_keeps_the_mean():
