@@ -103,22 +103,31 @@ def explain(error: Any) -> str:
 def _changed(base: S, changes: Layer, place: str) -> S:
     own = {key: change for key, change in changes.items() if key in type(base).model_fields}
     try:
-        return base.model_validate({**dict(base), **{key: change.value for key, change in own.items()}})
+        changed = base.model_validate({**dict(base), **{key: change.value for key, change in own.items()}})
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] and (key := str(first["loc"][0])) in own:
             raise InputError(f"{own[key].place}: {key} cannot be {own[key].value!r}: {explain(first)}") from None
         raise InputError(f"{place}: {explain(first)}") from None
+    for key, change in own.items():
+        if isinstance(change.value, bool) and not isinstance(getattr(changed, key), bool):  # Pydantic reads it as 1.
+            raise InputError(f"{change.place}: {key} cannot be {change.value}: it must be a number")
+    return changed
+
+
+def check_keys(method: Method, changes: Layer) -> None:
+    valid = keys_of(method)
+    for key, change in changes.items():
+        if key not in valid:
+            raise InputError(f"{change.place}: for {method.name}, {unknown('setting', key, valid)}")
 
 
 def resolve(method: Method, layers: Iterable[Layer], place: str) -> Settings:
     """Lay changes over a method's defaults, the last on top. `place` is named for faults that no one key causes."""
-    valid = keys_of(method)
     changes: dict[str, Change] = {}
     for each in layers:
+        check_keys(method, each)
         for key, change in each.items():
-            if key not in valid:
-                raise InputError(f"{change.place}: for {method.name}, {unknown('setting', key, valid)}")
             if key in _REPLACES and change.value is not None:
                 changes[_REPLACES[key]] = Change(None, change.place)
         changes.update(each)

@@ -79,7 +79,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         ) from None
     if not isinstance(content, Mapping):
         content = {}
-    inner = next(
+    inner: Any = next(
         (content[key] for key in ("state_dict", "model", "net") if isinstance(content.get(key), Mapping)), content
     )
     state = {str(key).removeprefix("module."): value for key, value in inner.items() if torch.is_tensor(value)}

@@ -25,7 +25,8 @@ from harness.nn import Detections, Images
 from harness.progress import Update
 from harness.recipe import Recipe, Size
 
-A, B = TypeVar("A"), TypeVar("B")
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,8 @@ class Stages:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        return training_identity(
-            self.settings, self.dataset, self.files, self.enhancement and self.enhancement.folder.name
-        )
+        enhancer = self.enhancement.folder.name if self.enhancement else None
+        return training_identity(self.settings, self.dataset, self.files, enhancer)
 
     @cached_property
     def run(self) -> Run:

@@ -27,7 +27,8 @@ def read_predictions(path: Path) -> list[Prediction]:
 
 def _truth(split: Split, classes: int) -> COCO:
     """Images, classes and annotations are numbered from 1, whatever their ids were."""
-    images, annotations = [], []
+    images = []
+    annotations: list[dict[str, Any]] = []
     for number, sample in enumerate(split.samples, 1):
         assert sample.size
         images.append({"id": number, **sample.size._asdict()})

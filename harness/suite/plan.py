@@ -9,7 +9,7 @@ from harness.data.catalog import GENERATED, OFFICIAL
 from harness.errors import InputError, unknown
 from harness.files import digest
 from harness.registry import find_method
-from harness.settings import Change, Layer, Preset, Settings, keys_of, layer, preset_layers, resolve
+from harness.settings import Change, Layer, Preset, Settings, check_keys, keys_of, layer, preset_layers, resolve
 from harness.suite.document import parse
 from harness.suite.load import Suite, Table
 from harness.suite.schema import Column
@@ -113,6 +113,8 @@ def _select(suite: Suite, only: Sequence[str]) -> list[tuple[Table, int, Column]
 
 def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
     spec, method = table.spec, find_method(table.spec.rows[row].method)
+    for preset, values in spec.presets.items():
+        check_keys(method, table.changes(values, "presets", preset))
     own = table.changes(spec.rows[row].set, "rows", row, "set")
     layers = [
         layer(method.datasets.get(column.dataset, {}), f"{method.name}'s recipe for {column.dataset}"),

@@ -40,4 +40,4 @@ rows:
     published: {mIoU: 81.32}
 notes:
   - The figure prints no numbers. Those for 2, 3 and 6 layers come from comments in the authors' code, on a series of runs that we take to be this figure's.
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.

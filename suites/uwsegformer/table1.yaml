@@ -25,4 +25,4 @@ rows:
     method: uwsegformer
     published: {params: 21.78 M, gflops: 3.21, mIoU: 82.12, fps: 62.42}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.

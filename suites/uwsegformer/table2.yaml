@@ -18,5 +18,5 @@ rows:
     set: {decoder_width: 512}
     published: {gflops: 4.99, fps: 53.82, mIoU: 71.49}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
   - The paper prints the FPS of C = 256 as 54,75.

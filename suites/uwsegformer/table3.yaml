@@ -27,4 +27,4 @@ rows:
     set: {uiqa_heads: 5}
     published: {params: 24.26 M, gflops: 3.25, mIoU: 81.78}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.

@@ -27,5 +27,5 @@ rows:
     set: {edge: scharr}
     published: {mIoU: 82.12}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
   - The authors' release has no working edge loss, so ours follows the paper's text, with textbook kernels.

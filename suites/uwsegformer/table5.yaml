@@ -20,5 +20,5 @@ rows:
     base: LVT
     published: {params: 3.59 M, gflops: 5.29, mIoU: 80.99}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
   - Only an MAA width of 512 gives the 29.27 M parameters of Swin + MAA, so that row uses it; the paper's text says 128.

@@ -78,5 +78,5 @@ rows:
       SUIM: {gflops: 3.21, fps: 62.42, mIoU: 82.12}
       DUT: {gflops: 3.21, fps: 62.25, mIoU: 71.41}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours is the last checkpoint; under the paper preset the best on the test set is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
   - The published FPS were taken on an RTX 3080 Ti.

@@ -1,0 +1,64 @@
+import argparse
+import os
+
+import numpy as np
+import pytest
+import torch
+
+from harness import InputError
+from harness.compute.checkpoints import read_checkpoint
+
+
+class Runs:
+    def __init__(self, function, *args):
+        self.call = function, args
+
+    def __reduce__(self):
+        return self.call
+
+
+@pytest.mark.parametrize("zipped", [True, False], ids=["zip", "before-torch-1.6"])
+def test_objects_beside_the_tensors_are_passed_over_and_never_run(tmp_path, zipped):
+    mark = tmp_path / "ran"
+    extras = [
+        Runs(exec, f"open({str(mark)!r}, 'w')"),
+        Runs(getattr, argparse.Namespace, "x"),
+        np.ones(3),
+        np.float64(1),
+    ]
+    content = {
+        "state_dict": {"module.layer.weight": torch.arange(3.0)},
+        "meta": {"dataset_meta": {"classes": ("fish", "reefs")}, "args": argparse.Namespace(lr=1)},
+        "message_hub": extras,
+    }
+    torch.save(content, tmp_path / "model.pth", _use_new_zipfile_serialization=zipped)
+    checkpoint = read_checkpoint(tmp_path / "model.pth")
+    assert checkpoint.state["layer.weight"].tolist() == [0, 1, 2]
+    assert checkpoint.classes == ("fish", "reefs")
+    assert not mark.exists()
+
+
+def test_a_call_into_the_operating_system_is_refused(tmp_path):
+    torch.save({"weight": torch.ones(1), "extra": Runs(os.mkdir, str(tmp_path / "ran"))}, tmp_path / "model.pth")
+    with pytest.raises(InputError, match="without running its code"):
+        read_checkpoint(tmp_path / "model.pth")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_checkpoint_that_mmengine_wrote_loads(openmmlab, tmp_path):
+    openmmlab("mmengine_checkpoint.py", tmp_path)
+    checkpoint = read_checkpoint(tmp_path / "epoch_1.pth")
+    assert checkpoint.classes == ("fish", "reefs")
+    assert {key: tuple(value.shape) for key, value in checkpoint.state.items()} == {
+        "fc.weight": (1, 2),
+        "fc.bias": (1,),
+    }
+
+
+@pytest.mark.parametrize("keep", [0, 1, 20, 300])
+def test_a_cut_off_download_is_named(tmp_path, keep):
+    path = tmp_path / "model.pth"
+    torch.save({"weight": torch.ones(100)}, path)
+    path.write_bytes(path.read_bytes()[:keep])
+    with pytest.raises(InputError, match=r"model\.pth is damaged"):
+        read_checkpoint(path)
