@@ -7,7 +7,7 @@ optimizer: adamw
 lr: 0.0002
 schedule: cosine
 warmup: 50
-steps: 600
+steps: 800
 batch: 4
 micro_batch: 4
 rois: 128
