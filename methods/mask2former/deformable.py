@@ -15,16 +15,16 @@ from methods.parts.queries.transformer import HEADS, PostNormLayer, init_matrice
 LEVELS, POINTS = 3, 4
 
 
-def neighbours(position: Tensor, extent: Tensor | int, dim: int) -> tuple[Tensor, Tensor]:
-    """Along one axis, the two pixels around each position and their bilinear weights, stacked along a new `dim`.
+def _neighbours(position: Tensor, extent: Tensor) -> tuple[Tensor, Tensor]:
+    """Along one axis, the two pixels around each position and their bilinear weights, in a new last dimension but one.
 
     Pixel centres lie on whole numbers. A pixel outside the extent weighs nothing and is replaced by one inside.
     """
     low = position.detach().floor()
     fraction = position - low
-    pixels = torch.stack((low, low + 1), dim).int()
+    pixels = torch.stack((low, low + 1), -2).int()
     inside = pixels.clamp(min=0).clamp(max=extent - 1)
-    return inside, torch.stack((1 - fraction, fraction), dim) * (inside == pixels)
+    return inside, torch.stack((1 - fraction, fraction), -2) * (inside == pixels)
 
 
 class Layout:
@@ -69,8 +69,8 @@ class DeformableAttention(nn.Module):
         """Both are (B, S, C)."""
         dx, dy = self.sampling_offsets(query).float().unflatten(2, (HEADS, -1, 2)).unbind(-1)
         attention = self.attention_weights(query).float().unflatten(2, (HEADS, 1, -1)).softmax(-1)
-        rows, row_weights = neighbours(layout.y + dy, layout.heights, -2)
-        columns, column_weights = neighbours(layout.x + dx, layout.widths, -2)
+        rows, row_weights = _neighbours(layout.y + dy, layout.heights)
+        columns, column_weights = _neighbours(layout.x + dx, layout.widths)
         indices = (layout.first_rows + rows * (layout.widths * HEADS)).unsqueeze(-2) + (columns * HEADS).unsqueeze(-3)
         weights = (attention * row_weights).unsqueeze(-2) * column_weights.unsqueeze(-3)
         mixed = F.embedding_bag(

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.nn import Objects
-from methods.mask2former.deformable import neighbours
+from methods.parts.detection.boxes import constant
+from methods.parts.detection.pyramid import bilinear_taps
 from methods.parts.points import sample_points, uncertain_points
 from methods.parts.queries.losses import class_loss, dice, mask_dice
 from methods.parts.queries.matching import Truth, match
@@ -22,10 +23,8 @@ def sample_masks(masks: Tensor, objects: Tensor, points: Tensor) -> Tensor:
     `points` is (N or 1, P, 2): x and y from 0 to 1.
     """
     _, height, width = masks.shape
-    rows, row_weights = neighbours(points[..., 1] * height - 0.5, height, 0)
-    columns, column_weights = neighbours(points[..., 0] * width - 0.5, width, 0)
-    corners = masks.flatten(1)[objects[:, None], rows[:, None] * width + columns]
-    return (corners * (row_weights[:, None] * column_weights)).sum((0, 1))
+    cells, weights = bilinear_taps(points * constant([width, height], points.device), height, width)
+    return (masks.flatten(1)[objects[:, None, None], cells] * weights).sum(2)
 
 
 def _mask_cost(kernels: Tensor, features: Tensor, masks: Tensor, count: int) -> Tensor:

@@ -11,7 +11,8 @@ from methods.parts.resnet_options import ResNetOptions
 class QueryInstOptions(ResNetOptions):
     backbone: Literal["resnet18", "resnet50", "resnet101"] = "resnet101"
     queries: int = Field(100, ge=1, le=1000)
-    """Also the number of detections."""
+    detections: int = Field(100, ge=1, le=1000)
+    """The most that one image gets."""
     stages: int = Field(6, ge=1, le=12)
     head_width: float = Field(1.0, ge=1 / 8, le=2)
     """A factor on the 256 channels of the pyramid and the heads."""
@@ -41,7 +42,7 @@ METHODS = [
             augment="short-side",
             scale=(480 / 800, 1.0),
         ),
-        quick={"size": "256x192", "scale": (1.0, 1.0), "steps": 80, "batch": 2, "warmup": 10},
-        smoke={"backbone_width": 0.125, "head_width": 0.125, "stages": 2, "queries": 20},
+        quick={"size": "256x192", "scale": (1.0, 1.0), "steps": 80, "batch": 2, "warmup": 10, "detections": 20},
+        smoke={"backbone_width": 0.125, "head_width": 0.125, "stages": 2, "queries": 20, "detections": 20},
     )
 ]

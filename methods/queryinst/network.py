@@ -60,6 +60,7 @@ def _regions(pyramid: Pyramid, boxes: Tensor, owners: Tensor, side: int) -> Tens
 class QueryInst(InstanceNetwork):
     def __init__(self, options: "QueryInstOptions", setup: "Setup") -> None:
         super().__init__()
+        self.detections = options.detections
         channels = narrow(256, options.head_width, 32)
         self.backbone = ResNet(options.backbone, options.backbone_width, pretrained=setup.pretrained)
         self.neck = FPN(self.backbone.channels, channels, extra_level=False)
@@ -123,7 +124,8 @@ class QueryInst(InstanceNetwork):
 
     def predict(self, images: Images) -> list[Detections]:
         pyramid, stages = self(images)
-        batch, count, classes = stages.logits.shape[1:]
+        batch, queries, classes = stages.logits.shape[1:]
+        count = min(self.detections, queries * classes)
         scores, pairs = stages.logits[-1].sigmoid().flatten(1).topk(count)
         owners = torch.arange(batch, device=pairs.device).repeat_interleave(count)
         chosen, labels = pairs.flatten() // classes, pairs % classes
