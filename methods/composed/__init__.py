@@ -14,7 +14,10 @@ ENCODER_WEIGHTS = {
     "mit-b0": Pretrained("nvidia/mit-b0", "pytorch_model.bin"),
     "mobilenet-v2-d8": Pretrained("timm/mobilenetv2_100.ra_in1k"),
     "swin-t": Pretrained("timm/swin_tiny_patch4_window7_224.ms_in1k"),
-    "lvt": Pretrained(filename="lvt_imagenet_pretrained.pth.tar", url="https://github.com/Chenglin-Yang/LVT"),
+    "lvt": Pretrained(
+        url="https://livejohnshopkins-my.sharepoint.com/:u:/g/personal/cyang76_jh_edu/"
+        "EWY2UcHaAPlLkRi7MQvXNWQBAXA8tc_y5No_rCjXnzw97Q?e=YEp3zj"
+    ),
 }
 
 
@@ -79,9 +82,11 @@ _QUICK_LIGHT = {**_QUICK, "size": "256x192", "steps": 400, "lr": 3e-4}
 _QUICK_SWIN = {**_QUICK, "size": "160x128", "batch": 4, "micro_batch": 4, "lr": 1.5e-4}
 _QUICK_MOBILENET = {
     **_QUICK,
-    "size": "160x128",
+    # Only the first block of each stage is dilated, so the encoder sees little of a large image.
+    "size": "128x96",
     "optimizer": "adamw",
-    "lr": 5e-4,
+    "lr": 1.5e-3,
+    "param_rules": (ParamRule(match=r"^(decoder|auxiliary)\.", lr=0.4),),
     "weight_decay": 0.01,
     "min_lr": 0.0,
 }
@@ -126,28 +131,28 @@ METHODS = [
         "Long et al., Fully Convolutional Networks for Semantic Segmentation, CVPR 2015",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="fcn", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 500},
+        {**_QUICK_MOBILENET, "steps": 1100},
     ),
     _method(
         "pspnet",
         "Zhao et al., Pyramid Scene Parsing Network, CVPR 2017",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="psp", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 500},
+        {**_QUICK_MOBILENET, "steps": 800},
     ),
     _method(
         "deeplabv3plus",
         "Chen et al., Encoder-Decoder with Atrous Separable Convolution for Semantic Image Segmentation, ECCV 2018",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="aspp", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 180},
+        {**_QUICK_MOBILENET, "steps": 300},
     ),
     _method(
         "swin-upernet",
         "Liu et al., Swin Transformer: Hierarchical Vision Transformer using Shifted Windows, ICCV 2021",
         ComposedOptions(encoder="swin-t", decoder="uper", auxiliary_weight=0.4),
         _SWIN_RECIPE,
-        {**_QUICK_SWIN, "steps": 180},
+        {**_QUICK_SWIN, "steps": 200},
     ),
     _method(
         "swin-maa",
@@ -161,13 +166,13 @@ METHODS = [
         "Yang et al., Lite Vision Transformer with Enhanced Self-Attention, CVPR 2022",
         ComposedOptions(encoder="lvt"),
         _SEGFORMER_RECIPE,
-        {**_QUICK_LIGHT, "steps": 300},
+        _QUICK_LIGHT,
     ),
     _method(
         "lvt-maa",
         _UWSEGFORMER_PAPER,
         ComposedOptions(encoder="lvt", decoder="maa"),
         _SEGFORMER_RECIPE,
-        {**_QUICK_LIGHT, "steps": 300},
+        _QUICK_LIGHT,
     ),
 ]

@@ -1,5 +1,8 @@
 """The decoders that consist of 1x1 layers: SegFormer's and MAA. Each maps four feature maps to (B, K, h, w) logits."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -24,9 +27,10 @@ class SegFormerDecoder(nn.Module):
         size = maps[0].shape[-2:]
         declare_macs(maps[0][:, 0].numel() * self.fuse.conv.weight.numel())
         shares = reversed(self.fuse.conv.weight.flatten(1).chunk(len(maps), 1))
+        projections = cast(Iterable[nn.Linear], self.projections)
         total, *others = (
             resize(F.conv2d(x, (share @ layer.weight)[..., None, None], share @ layer.bias), size)
-            for x, share, layer in zip(maps, shares, self.projections, strict=True)
+            for x, share, layer in zip(maps, shares, projections, strict=True)
         )
         for other in others:
             total.add_(other)

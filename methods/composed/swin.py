@@ -56,7 +56,7 @@ class WindowAttention(nn.Module):
 
     def _bias(self, height: int, width: int) -> Tensor:
         """(1, heads, 49, 49) for every window, or (1, windows x heads, 49, 49) after a shift."""
-        bias = self.position_bias.T[None, :, self.relative_index]
+        bias = self.position_bias.T[None, :, self.relative_index].contiguous()
         if not self.shift:
             return bias
         rows, columns = (torch.arange(side, device=bias.device) >= side - self.shift for side in (height, width))

@@ -26,10 +26,8 @@ def _description(name: str) -> PretrainedCfg:
 
 def hub_weights(name: str) -> Pretrained:
     """Those of the name's tag, or timm's default for a name without one."""
-    description = _description(name)
-    if description.hf_hub_id:
-        return Pretrained(description.hf_hub_id)
-    return Pretrained(url=description.url or "https://huggingface.co/timm")
+    repo = _description(name).hf_hub_id
+    return Pretrained(repo) if repo else Pretrained(url="https://github.com/huggingface/pytorch-image-models")
 
 
 def _create(name: str, size: Size, **arguments: Any) -> Any:

@@ -7,6 +7,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 from harness import InputError
+from harness.nn import rename
 from methods.composed import ComposedOptions
 from tests.methods import composed_reference as slow
 from tests.methods.mmseg_parity import assert_matches_mmseg, build, references, train_without_dropout
@@ -58,6 +59,16 @@ def test_openmmlab_backbone_files_serve_as_pretrained_weights(mmseg, name):
     whole.import_checkpoint(state)
     started.load_pretrained("encoder", under(state, "backbone."))
     torch.testing.assert_close(started.encoder.state_dict(), whole.encoder.state_dict())
+
+
+def test_mobilenet_in_the_layout_of_mmclassification(mmseg):
+    backbone = {key: tensor for key, tensor in mmseg("fcn")["state"].items() if key.startswith("backbone.")}
+    unused = {"backbone.conv2.conv.weight": torch.ones(1280, 320, 1, 1), "head.fc.weight": torch.ones(1000, 1280)}
+    network = build("fcn")
+    network.load_pretrained("encoder", backbone | unused)
+    assert torch.equal(
+        network.encoder.stages[6][0].convs[2].conv.weight, backbone["backbone.layer7.0.conv.2.conv.weight"]
+    )
 
 
 def test_the_auxiliary_head_may_be_on_either_side_alone(mmseg):
@@ -185,6 +196,10 @@ def test_swin_from_the_hub():
     network = build("swin-maa").eval()
     network.load_pretrained("encoder", state)
     assert_same(network.encoder(images), expected, 1e-3)
+
+    # Microsoft's files have each merge under the stage before it.
+    moved = [(rf"^layers\.{stage + 1}\.downsample", f"layers.{stage}.downsample") for stage in range(3)]
+    torch.testing.assert_close(network.encoder.convert(rename(state, moved)), network.encoder.convert(state))
 
 
 def test_a_timm_encoder_takes_its_hub_weights_and_no_others():
