@@ -7,8 +7,9 @@ from pydantic import Field
 from harness import Method, Options, Pretrained, Recipe
 from methods.parts.recipes import SGD_BASELINE, UWSEGFORMER_DATASETS, require_two_images
 
-FOLDER = "https://download.openmmlab.com/mmsegmentation/v0.5/ddrnet/pretrain"
-FILE = "ddrnet23s-in1kpre_3rdparty-1ccac5b1.pth"
+IMAGENET = Pretrained(
+    url="https://download.openmmlab.com/mmsegmentation/v0.5/ddrnet/pretrain/ddrnet23s-in1kpre_3rdparty-1ccac5b1.pth"
+)
 
 
 class DDRNetOptions(Options):
@@ -16,7 +17,7 @@ class DDRNetOptions(Options):
     """A factor on every layer's channels. The pretrained weights need 1."""
 
     def pretrained_files(self) -> Mapping[str, Pretrained]:
-        return {"backbone": Pretrained(filename=FILE, url=f"{FOLDER}/{FILE}")}
+        return {"backbone": IMAGENET}
 
     def check(self, recipe: Recipe) -> None:
         require_two_images(recipe, "DDRNet")

@@ -7,9 +7,7 @@ from pydantic import Field
 from harness import Method, Options, ParamRule, Pretrained, Recipe
 from methods.parts.recipes import ADAMW_BASELINE, UWSEGFORMER_DATASETS, require_two_images
 
-IMAGENET = Pretrained(
-    filename="seaformer_large.pth", url="https://drive.google.com/file/d/1FYyCHV1deCs02ims2Y-NybAMlo_a5o2p"
-)
+IMAGENET = Pretrained(url="https://drive.google.com/file/d/1FYyCHV1deCs02ims2Y-NybAMlo_a5o2p")
 
 
 class SeaFormerOptions(Options):
