@@ -36,7 +36,7 @@ METHODS = [
             resize="fit",
             pad=32,
             mean=(122.7717, 115.9465, 102.9801),
-            scale=(0.8, 1.25),
+            scale=(0.5, 1.5),
         ),
         quick={"size": "256x192", "steps": 250, "batch": 2, "micro_batch": 2, "warmup": 25},
         smoke={"backbone_width": 0.125, "width": 16},

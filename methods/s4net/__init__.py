@@ -30,9 +30,9 @@ METHODS = [
             milestones=(0.5, 0.75),
             size="320x320",
             pad=32,
-            scale=(0.8, 1.25),
+            scale=(0.5, 1.5),
         ),
-        quick={"size": "192x192", "steps": 600, "batch": 1, "micro_batch": 1, "warmup": 25},
+        quick={"size": "192x192", "steps": 600, "optimizer": "adamw", "lr": 1e-4, "warmup": 25},
         smoke={"backbone_width": 0.125, "width": 16},
     )
 ]

@@ -29,6 +29,8 @@ class S4Net(InstanceNetwork):
         for part in (self.pyramid, self.detector, self.segmentation):
             for name, parameter in part.named_parameters():
                 nn.init.normal_(parameter, std=0.01 if name.endswith("weight") else 0)
+        # From zero, a few steps can push both rectified logits below it for good. The softmax ignores a common shift.
+        nn.init.ones_(self.segmentation.get_parameter("logits.0.bias"))
 
     def _segment(self, levels: list[Tensor], boxes: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
         """For each image's (N, 4) boxes: (N, h, w) log-odds on P3, and which of those cells are inside the box."""

@@ -87,9 +87,11 @@ def full_masks(probabilities: Tensor, boxes: Tensor, size: tuple[int, int], orig
     )
     masks = torch.zeros(len(boxes), *original, dtype=torch.bool, device=boxes.device)
     factors = (original[1] / size[1], original[0] / size[0]) * 2
+    # Two rectified logits tie at exactly 0.5. As zeros, such cells stay background whatever the filter's rounding.
+    margins = probabilities - 0.5
     with torch.autocast(boxes.device.type, enabled=False):
         # One box at a time, because only its own window needs computing.
-        for mask, probability, box in zip(masks, probabilities, boxes.tolist(), strict=True):
+        for mask, margin, box in zip(masks, margins, boxes.tolist(), strict=True):
             x1, y1, x2, y2 = (round(side * factor) for side, factor in zip(box, factors, strict=True))
-            mask[y1:y2, x1:x2] = rows[y1:y2] @ probability @ columns[x1:x2].T > 0.5
+            mask[y1:y2, x1:x2] = rows[y1:y2] @ margin @ columns[x1:x2].T > 0
     return masks

@@ -175,6 +175,23 @@ def test_masks_leave_out_the_padding():
     assert (mask[:, 0].sum(), mask[0].sum()) == (48, 80)
 
 
+def test_tied_logits_are_background():
+    assert not full_masks(torch.full((1, 8, 8), 0.5), torch.tensor([[0.0, 0, 64, 64]]), (64, 64), (211, 333)).any()
+
+
+def test_the_rectified_mask_logits_outlive_images_that_pull_them_in_turn():
+    torch.manual_seed(0)
+    branch = build(**METHODS[0].smoke).segmentation
+    optimizer = torch.optim.SGD(branch.parameters(), lr=0.002, momentum=0.9)
+    level, signs = torch.randn(1, 16, 4, 4), torch.ones(1, 4, 4)
+    for foreground in [True] * 10 + [False] * 30 + [True] * 60:
+        optimizer.zero_grad()
+        loss = mask_loss(branch(level, signs, torch.tensor([0])), signs > 0, torch.full((1, 32, 32), foreground))
+        loss.backward()
+        optimizer.step()
+    assert loss < 0.95 * math.log(2)
+
+
 def test_a_batch_s_loss_is_the_mean_of_its_images():
     torch.manual_seed(0)
     network, pixels = build(2, **METHODS[0].smoke), torch.randn(2, 3, 64, 96)
