@@ -42,7 +42,7 @@ def comparable(metric: str, result: Result, column: Column, preset: str) -> bool
     if metric == "fps":
         return False
     if metric in COUNTED:
-        return preset == "paper"
+        return preset == "paper" and not result.other_network
     return not departures(result, column, preset)
 
 

@@ -42,6 +42,8 @@ class Result:
     seeds: int = 1
     differences: list[str] = field(default_factory=list)
     """Each way in which this measurement departs from the paper's. With any, the two are not comparable."""
+    other_network: bool = False
+    """One of those differences changes the network or its input size, so that its costs are not comparable either."""
     message: str = ""
     """Why it failed or is blocked, with the remedy. May have several lines."""
     per_class: Values = field(default_factory=dict)

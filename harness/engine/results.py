@@ -71,9 +71,6 @@ def cell_result(cell: Cell, by_job: Mapping[str, Outcome]) -> model.Result:
     shown = outcomes if whole else [Outcome()]
     measured, spread = _over_seeds([_measured(each, headline) for each in shown])
     differences = [*cell.departures, *(first.dataset.departures if first.dataset else ())]
-    if settings.run.pretrained is False and settings.options.pretrained_files() and not settings.run.weights:
-        differences = [each for each in differences if not each.startswith("--set pretrained")]
-        differences.append("no pretrained weights")
     folder = first.predictions.parent if first.predictions else None
     examples = [
         model.Example(name, *(example_file(folder, index, kind) for kind in KINDS))
@@ -88,6 +85,7 @@ def cell_result(cell: Cell, by_job: Mapping[str, Outcome]) -> model.Result:
         spread=spread,
         seeds=len(outcomes),
         differences=differences if measured else [],
+        other_network=cell.other_network,
         message="\n".join(dict.fromkeys(message for each in outcomes for message in each.messages)),
         per_class=_over_seeds([each.result.get("per_class", {}) for each in shown])[0],
         protocols=_over_seeds([each.result.get("protocols", {}) for each in shown])[0],

@@ -14,6 +14,9 @@ from harness.suite.document import parse
 from harness.suite.load import Suite, Table
 from harness.suite.schema import Column
 
+_NO_DEPARTURE = ("seed", "test_batch", "track_test", "pretrained", "weights_classes", "enhancer_weights", "holdout")
+"""Settings that leave the paper's protocol as it is, or whose effect on it is named in other words."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -54,6 +57,8 @@ class Cell:
     """One a seed."""
     departures: list[str]
     """How the request moves its settings away from the suite's."""
+    other_network: bool
+    """Whether `--set` changed the network or its input size."""
 
     @property
     def label(self) -> str:
@@ -129,16 +134,16 @@ def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
     place = table.document.place("rows", row)
     asked = {key: change for key, change in request.changes.items() if key in keys_of(method)}
     settings = resolve(method, [*layers, asked], place)
-    departures = [] if request.preset == "paper" else [f"the {request.preset} preset"]
-    if asked:
-        before, after = resolve(method, layers, place).plain(), settings.plain()
-        harmless = {"seed", "test_batch", "track_test", "weights_classes", "enhancer_weights", "holdout"}
-        harmless |= set() if settings.run.pretrained is False else {"pretrained"}
-        departures += [asked[key].place for key in asked if key not in harmless and before[key] != after[key]]
+    before, after = resolve(method, layers, place).plain(), settings.plain()
+    changed = [key for key in asked if key not in _NO_DEPARTURE and before[key] != after[key]]
+    departures = [f"the {request.preset} preset"] * (request.preset != "paper") + [asked[key].place for key in changed]
+    if settings.run.pretrained is False and settings.options.pretrained_files() and not settings.run.weights:
+        departures.append("no pretrained weights")
+    other_network = any(key in ("size", "classes", *type(method.options).model_fields) for key in changed)
     cost_only = request.cost_only or spec.cost_only
     seeds = range(settings.run.seed, settings.run.seed + (1 if cost_only else request.seeds))
     jobs = [Job(settings.with_seed(seed), column.dataset, cost_only) for seed in seeds]
-    return Cell(table, row, column, jobs, departures)
+    return Cell(table, row, column, jobs, departures, other_network)
 
 
 def make_plan(suite: Suite, request: Request) -> list[Cell]:

@@ -236,3 +236,13 @@ def test_a_cached_run_and_scoring_import_no_torch(tmp_path, scenes):
         imports_torch("score", "--truth", scenes, "--dataset", "suim", "--predictions", scenes / "test/masks")
         == "False"
     )
+
+
+def test_the_cost_of_a_changed_network_is_not_compared_with_the_published_one(cli, offered):
+    Path("suite.yaml").write_text("dataset: dut\nrows: [{method: toy, published: {params: 3.72 M}}]")
+
+    def page(change):
+        return Path(cli("run", "suite.yaml", "--cost-only", "--set", change, "--json").json["report"]).read_text()
+
+    assert "\u22123.72" in page("lr=0.1")
+    assert "\u22123.72" not in page("width=4")

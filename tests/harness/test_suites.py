@@ -102,7 +102,10 @@ def test_the_order_of_settings():
         (None, 4, "resnet101"),
         (2, None, "resnet101"),
     ]
-    assert [cell.departures for cell in (paper, changed)] == [[], ["the smoke preset", "--set epochs=2"]]
+    assert (paper.departures, changed.departures) == (
+        [],
+        ["the smoke preset", "--set epochs=2", "no pretrained weights"],
+    )
 
 
 @pytest.mark.parametrize("preset", ["paper", "quick", "smoke"])
