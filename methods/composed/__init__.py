@@ -82,11 +82,10 @@ _QUICK_LIGHT = {**_QUICK, "size": "256x192", "steps": 400, "lr": 3e-4}
 _QUICK_SWIN = {**_QUICK, "size": "160x128", "batch": 4, "micro_batch": 4, "lr": 1.5e-4}
 _QUICK_MOBILENET = {
     **_QUICK,
-    # Only the first block of each stage is dilated, so the encoder sees little of a large image.
-    "size": "128x96",
+    "size": "160x128",
     "optimizer": "adamw",
-    "lr": 1.5e-3,
-    "param_rules": (ParamRule(match=r"^(decoder|auxiliary)\.", lr=0.4),),
+    "lr": 1e-3,
+    "param_rules": (ParamRule(match=r"^(decoder|auxiliary)\.", lr=0.5),),
     "weight_decay": 0.01,
     "min_lr": 0.0,
 }
@@ -131,21 +130,21 @@ METHODS = [
         "Long et al., Fully Convolutional Networks for Semantic Segmentation, CVPR 2015",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="fcn", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 1100},
+        {**_QUICK_MOBILENET, "steps": 700},
     ),
     _method(
         "pspnet",
         "Zhao et al., Pyramid Scene Parsing Network, CVPR 2017",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="psp", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 800},
+        {**_QUICK_MOBILENET, "steps": 500},
     ),
     _method(
         "deeplabv3plus",
         "Chen et al., Encoder-Decoder with Atrous Separable Convolution for Semantic Image Segmentation, ECCV 2018",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="aspp", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 300},
+        {**_QUICK_MOBILENET, "steps": 180},
     ),
     _method(
         "swin-upernet",
