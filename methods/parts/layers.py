@@ -27,7 +27,7 @@ def narrow(channels: int, factor: float, multiple: int = 8) -> int:
 def init_convolutions(module: nn.Module) -> None:
     """He's normal initialisation by fan-out, with zero biases, for every convolution inside."""
     for layer in module.modules():
-        if isinstance(layer, nn.Conv2d):
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
             nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)

@@ -6,9 +6,10 @@ from torch import Tensor, nn
 
 from harness.nn import Objects
 from methods.parts.detection.box_stage import Positives
-from methods.parts.detection.mask_branch import ROI_SIZE, MaskBranch, init_for_relu, own_class
+from methods.parts.detection.mask_branch import ROI_SIZE, MaskBranch, own_class
 from methods.parts.detection.masks import mask_loss, mask_targets
 from methods.parts.detection.pyramid import Pyramid
+from methods.parts.layers import init_convolutions
 from methods.watermask.boundary import boundary_loss, doubled, merge
 from methods.watermask.graph import GraphModule
 
@@ -47,7 +48,7 @@ class WaterMaskHead(MaskBranch):
         self.stage_lcf_logits = nn.ModuleList(
             [nn.Conv2d(width, classes, 1), nn.Conv2d(width // 2, classes, 1), nn.Conv2d(width // 4, 1, 1)]
         )
-        init_for_relu(self)
+        init_convolutions(self)
         for layer in self.stage_lcf_logits:
             nn.init.normal_(layer.get_parameter("weight"), std=0.01)
 

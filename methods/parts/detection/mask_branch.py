@@ -8,6 +8,7 @@ from methods.parts.detection.box_stage import Found, Positives
 from methods.parts.detection.boxes import as_rois, rescale
 from methods.parts.detection.masks import mask_loss, mask_targets, paste_masks
 from methods.parts.detection.pyramid import Pyramid
+from methods.parts.layers import init_convolutions
 
 ROI_SIZE = 14
 
@@ -15,15 +16,6 @@ ROI_SIZE = 14
 def own_class(logits: Tensor, labels: Tensor) -> Tensor:
     """From (R, K, ...) the float32 (R, ...) of each region's label."""
     return logits[torch.arange(len(labels), device=labels.device), labels].float()
-
-
-def init_for_relu(module: nn.Module) -> None:
-    """He's initialisation, by fan-out, of every convolution inside."""
-    for layer in module.modules():
-        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
-            nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
-            if layer.bias is not None:
-                nn.init.zeros_(layer.bias)
 
 
 class MaskBranch(nn.Module):
@@ -51,7 +43,7 @@ class FCNMaskHead(MaskBranch):
         self.convs = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(4))
         self.upsample = nn.ConvTranspose2d(width, width, 2, 2)
         self.conv_logits = nn.Conv2d(width, classes, 1)
-        init_for_relu(self)
+        init_convolutions(self)
 
     def forward(self, pyramid: Pyramid, rois: Tensor, labels: Tensor) -> Tensor:
         x = pyramid.align(rois, ROI_SIZE)
