@@ -76,6 +76,8 @@ class Recipe(Strict):
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None
     """Give `steps` or `epochs`. Setting one replaces the other."""
+    balance: Fraction = 0.0
+    """The share of training images that are drawn for a class, each class as often, in place of the epoch's next."""
     validations: NonNegativeInt = 4
     """How often training is scored on the validation split, at even intervals that end with the last step."""
 

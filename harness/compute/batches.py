@@ -1,8 +1,9 @@
 """Micro-batches: read and augmented as uint8 on the CPU, normalised on the device."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -69,10 +70,8 @@ class Batches:
         """A fault is returned, since one raised in a loader process would reach the user as a traceback."""
         views, count = [], self.recipe.images_per_pass
         for position in range(index * count, (index + 1) * count):
-            epoch, offset = divmod(position, len(self.samples))
-            sample = self.samples[_epoch_order(self.seed, epoch, len(self.samples))[offset]]
             try:
-                views.append(self.view(np.random.default_rng([self.seed, 1, position]), sample))
+                views.append(self.view(np.random.default_rng([self.seed, 1, position]), self.sample_at(position)))
             except InputError as error:
                 return error
         sizes = [Size(image.shape[1], image.shape[0]) for image, _, _ in views]
@@ -80,6 +79,28 @@ class Batches:
             sizes.append(self.recipe.train_size or self.recipe.size)
         size = padded_size(sizes, self.recipe)
         return stack_images([image for image, _, _ in views], size) | self.targets(views, size)
+
+    def sample_at(self, position: int) -> Sample:
+        rng = np.random.default_rng([self.seed, 2, position])
+        if rng.random() < self.recipe.balance and self.chances is not None:
+            return self.samples[rng.choice(len(self.samples), p=self.chances)]
+        epoch, offset = divmod(position, len(self.samples))
+        return self.samples[_epoch_order(self.seed, epoch, len(self.samples))[offset]]
+
+    @cached_property
+    def chances(self) -> np.ndarray | None:
+        """Of each sample in a balanced draw, or None where nothing is labelled.
+
+        A class is drawn, and then an image by the root of its amount, so that a few close-ups do not take every draw.
+        """
+        shown = [self.amounts(sample) for sample in self.samples]
+        labels = sorted(set().union(*shown))
+        roots = np.sqrt([[each.get(label, 0) for label in labels] for each in shown])
+        return (roots / roots.sum(0)).mean(1) if labels else None
+
+    def amounts(self, sample: Sample) -> Mapping[int, float]:
+        """How much it shows of each class that it has."""
+        return Counter(each.label for each in sample.objects if not each.crowd)
 
     def view(self, rng: np.random.Generator, sample: Sample) -> View:
         raise NotImplementedError
@@ -95,6 +116,11 @@ class Batches:
 @dataclass(frozen=True)
 class SemanticBatches(Batches):
     dataset: Dataset
+
+    def amounts(self, sample: Sample) -> Mapping[int, float]:
+        labels = read_truth(sample, self.dataset)[::4, ::4]
+        shares = np.bincount(labels.ravel())[:IGNORE] / labels.size
+        return {label: share for label, share in enumerate(shares) if share}
 
     def view(self, rng: np.random.Generator, sample: Sample) -> View:
         return *augment(rng, read_image(sample.image), [read_truth(sample, self.dataset)], self.recipe, True), []

@@ -132,6 +132,8 @@ class Training:
         remaining = range(self.history.step * self.passes, self.total * self.passes)
         workers = min(MAX_LOADERS, cores() - 1, len(remaining) // 16) if on_gpu else 0
         batches: Any = self.batches
+        if self.recipe.balance:
+            _ = batches.chances  # Here, or each loader process would read every mask.
         # Its own generator keeps the loader from drawing on the random state that the checkpoint restored.
         return iter(
             DataLoader(

@@ -1,14 +1,19 @@
 import json
 import signal
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file
 
 from harness import ParamRule, Recipe
+from harness.compute.batches import InstanceBatches, SemanticBatches
 from harness.compute.loop import Training
 from harness.compute.optimiser import learning_rate, make_optimiser
+from harness.data.model import Annotation, Dataset, Sample
 from harness.engine.stages import Stages
 
 
@@ -107,3 +112,24 @@ def test_parameter_rules_multiply_and_frozen_parameters_stay_out():
         (1, 10, 0.5),
         (1, 20, 0),
     ]
+
+
+def test_balanced_draws_give_each_class_its_share_by_the_root_of_its_amount():
+    def sample(name, *labels):
+        return Sample(name, Path(name), objects=tuple(Annotation(label, None) for label in labels))
+
+    samples = [sample("a", 0), sample("b", 0, 0, 0, 0), sample("c", 0, 7), sample("empty")]
+    batches = InstanceBatches(samples, Recipe(steps=1, balance=0.5), seed=0)
+    assert batches.chances == pytest.approx([1 / 8, 2 / 8, 1 / 8 + 1 / 2, 0])
+    drawn = Counter(batches.sample_at(position).name for position in range(4000))
+    assert [drawn[each.name] / 4000 for each in samples] == pytest.approx([3 / 16, 4 / 16, 7 / 16, 2 / 16], abs=0.025)
+    assert InstanceBatches(samples[3:], Recipe(steps=1, balance=1), seed=0).sample_at(0).name == "empty"
+
+
+def test_balanced_draws_count_pixels_but_not_unlabelled_ones(tmp_path):
+    samples = []
+    for name, quarters in (("a", [0, 0, 0, 0]), ("b", [0, 1, 255, 255])):
+        samples.append(Sample(name, tmp_path / f"{name}.png", tmp_path / f"{name}.png"))
+        Image.fromarray(np.tile(np.repeat(np.uint8(quarters), 8), (8, 1))).save(samples[-1].mask)
+    batches = SemanticBatches(samples, Recipe(steps=1, balance=1), 0, Dataset("own", "semantic", ("a", "b"), {}))
+    assert batches.chances == pytest.approx([1 / 3, 1 / 6 + 1 / 2])
