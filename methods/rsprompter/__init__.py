@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from harness import Method, Pretrained
 from methods.parts.resnet_options import ResNetOptions
-from methods.parts.sam.options import QUICK, RECIPE, SMOKE, PrompterOptions, SamOptions
+from methods.parts.sam.options import GUIDED, QUICK, RECIPE, SMOKE, PrompterOptions, SamOptions
 
 CITATION = (
     "Chen et al., RSPrompter: Learning to Prompt for Remote Sensing Instance Segmentation Based on Visual Foundation "
@@ -25,7 +25,7 @@ METHODS = [
         build="methods.rsprompter.network:rsprompter",
         recipe=RECIPE,
         options=PrompterOptions(),
-        quick={**QUICK, "box_prompts": True, "param_rules": ({"match": r"^mask_head\.", "lr": 0.2},)},
+        quick={**QUICK, **GUIDED, "steps": 600},
         smoke=SMOKE,
     ),
     Method(

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from harness import Method
-from methods.parts.sam.options import QUICK, RECIPE, SMOKE, PrompterOptions
+from methods.parts.sam.options import GUIDED, QUICK, RECIPE, SMOKE, PrompterOptions
 
 
 class UsisSamOptions(PrompterOptions):
@@ -18,7 +18,7 @@ class UsisSamOptions(PrompterOptions):
     multi_conv: bool = True
     """SFFM's parallel 3x3, 5x5 and 7x7 convolutions, or the 3x3 alone."""
     identity_start: bool = False
-    """Not published: fresh adapters leave SAM's features as they are, which a short schedule needs."""
+    """For short schedules: initial weights with which the adapters leave SAM's features as they are."""
 
     @model_validator(mode="after")
     def _multi_conv_is_part_of_sffm(self) -> Self:
@@ -36,12 +36,7 @@ METHODS = [
         build="methods.usis_sam.network:UsisSam",
         recipe=RECIPE,
         options=UsisSamOptions(),
-        quick={
-            **QUICK,
-            "box_prompts": True,
-            "identity_start": True,
-            "param_rules": ({"match": r"^adapter\.", "lr": 0.2}, {"match": r"^mask_head\.", "lr": 0.2}),
-        },
+        quick={**QUICK, **GUIDED, "steps": 600, "identity_start": True},
         smoke=SMOKE,
         checkpoint_classes={
             1: ("foreground",),

@@ -35,21 +35,24 @@ class AdapterSet(nn.Module):
     """What one block gains: the paper's two adapters (`bottlenecks`) and its channel adapter (`gate`)."""
 
     def __init__(self, width: int, bottlenecks: bool = True, gate: bool = True, identity_start: bool = False) -> None:
-        """With `identity_start` the last layers start at zero and the gate is doubled, so the block starts as SAM's."""
+        """With `identity_start` the bottlenecks start at zero and the gate open, so the block starts as SAM's."""
         super().__init__()
         self.space_adapter = Bottleneck(width) if bottlenecks else None
         self.color_adapter = ChannelGate(width, 4, F.gelu) if gate else None
         self.mlp_adapter = Bottleneck(width) if bottlenecks else None
-        self.gain = 2 if identity_start else 1
         for name, parameter in self.named_parameters():
             if identity_start and ".fc2." in name:
                 nn.init.zeros_(parameter)
+        if identity_start and self.color_adapter is not None:
+            # The gate has no bias. One hidden unit stands in: it sums the channels' maxima, which is large.
+            nn.init.constant_(self.color_adapter.fc1.weight[0], 0.1)
+            nn.init.ones_(self.color_adapter.fc2.weight[:, 0])
 
     def after_attention(self, attended: Tensor) -> Tensor:
         if self.space_adapter is not None:
             attended = attended + self.space_adapter(attended)
         if self.color_adapter is not None:
-            attended = attended * (self.gain * self.color_adapter(attended)).to(attended.dtype)
+            attended = attended * self.color_adapter(attended).to(attended.dtype)
         return attended
 
     def beside_mlp(self, x: Tensor) -> Tensor:

@@ -19,7 +19,8 @@ from harness.recipe import Size
 from methods.parts.detection.boxes import as_rois
 from methods.parts.sam.encoder import EncoderBlock
 from methods.parts.sam.options import RECIPE, PrompterOptions, SamOptions
-from methods.parts.sam.prompter import PromptHead, with_positions
+from methods.parts.sam.prompt_head import PromptHead
+from methods.parts.sam.prompter import with_positions
 from methods.rsprompter import SamBBoxOptions
 from methods.rsprompter.network import SamMask, rsprompter
 from methods.rsprompter.sam_bbox import SamBBox
@@ -166,10 +167,41 @@ def test_adapted_block_with_its_truncated_gradients():
     assert not torch.allclose(full, truncated)
 
 
-def test_an_identity_start_leaves_sam_as_it_is():
-    block, x = EncoderBlock(32, 2, use_rel_pos=True, window_size=14), torch.randn(1, 6, 6, 32)
-    torch.testing.assert_close(block(x, AdapterSet(32, identity_start=True)), block(x))
-    assert (block(x, AdapterSet(32)) - block(x)).abs().max() > 0.1
+@torch.no_grad()
+def test_an_identity_start_leaves_the_real_sam_as_it_is():
+    pixels, errors = F.interpolate(torch.randn(1, 3, 6, 6), (96, 96), mode="bicubic"), {}
+    for start in (True, False):
+        network = build("usis-sam", encoder="vit-b", identity_start=start)
+        network.load_pretrained("sam", hub_state("vit-b"))
+        plain, adapted = (network.sam.image_encoder(pixels, (), each)[0] for each in ({}, network.block_adapters()))
+        errors[start] = (adapted - plain).norm() / plain.norm()
+    assert errors[True] < 0.01
+    assert errors[False] > 0.1
+
+
+@torch.no_grad()
+def test_a_guided_head_starts_by_reading_corners_as_sams_prompt_encoder_does():
+    network = build("rsprompter", encoder="vit-b", guided_prompts=True)
+    network.load_pretrained("sam", hub_state("vit-b"))
+    boxes, hidden = torch.tensor([[200.0, 300, 620, 700], [10, 20, 300, 180]]), torch.randn(2, 256)
+    hidden[:, :4] = (boxes + 0.5) / 1024
+    expected, _ = official_vit_b().prompt_encoder(None, boxes, None)
+    torch.testing.assert_close(network.mask_head.prompts(hidden), F.pad(expected, (0, 0, 0, 3)), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("counts", [(2, 0), (0, 0)])
+def test_the_options_for_short_schedules_change_training_and_not_the_network(counts):
+    guided, published = tiny("usis-sam", guided_prompts=True, identity_start=True), tiny("usis-sam")
+    images, targets = batch(counts)
+    losses = guided.loss(images, targets)
+    assert losses.keys() - published.loss(images, targets).keys() == {"corners"}
+    assert all(loss.isfinite() for loss in losses.values())
+    published.load_state_dict(scramble(guided).state_dict())
+    with torch.no_grad():
+        ours, theirs = (each.eval().predict(images)[0] for each in (guided, published))
+    assert ours.masks.any()
+    assert torch.equal(ours.masks, theirs.masks)
+    assert torch.equal(ours.scores, theirs.scores)
 
 
 def plain_sffm(sffm, states):
@@ -195,7 +227,7 @@ def test_sffm_with_its_gradients_and_cost():
 
 
 def test_a_prompt_is_the_sine_of_even_entries_plus_the_odd_ones():
-    head, regions = scramble(PromptHead(8, start_at_zero=False)), torch.randn(3, 8, 14, 14)
+    head, regions = scramble(PromptHead(8)), torch.randn(3, 8, 14, 14)
     entries = head.point_emb(regions).view(3, 5, 16)
     torch.testing.assert_close(head(regions), entries[..., ::2].sin() + entries[..., 1::2])
 
@@ -213,7 +245,7 @@ def test_mask_loss_is_the_mean_over_the_pixels_of_all_positive_regions(monkeypat
     loss, positives = network.loss(images, targets)["mask"], drawn[0][1]
 
     embedding, pyramid = network.features(images)
-    prompts = network.prompts(embedding, with_positions(pyramid), positives.rois)
+    prompts = network.mask_head(with_positions(pyramid).align(positives.rois, 14))
     owners = positives.rois[:, 0].long()
     logits = torch.cat([network.sam.decode(embedding[i], own[None]) for i, own in zip(owners, prompts, strict=True)])
     truth = torch.cat([own.masks for own in targets])[positives.objects].float()
@@ -229,7 +261,7 @@ def test_predicted_masks_are_probabilities_resized_cropped_and_resized():
     embedding, pyramid = network.features(images)
     regions = with_positions(pyramid)
     (found,) = network.boxes.detect(pyramid, images, regions)
-    logits = network.sam.decode(embedding[0], network.prompts(embedding, regions, as_rois([found.boxes])))
+    logits = network.sam.decode(embedding[0], network.mask_head(regions.align(as_rois([found.boxes]), 14)))
 
     def resized(values):
         return F.interpolate(F.interpolate(values[None], 96, mode="bilinear")[..., :72, :], (150, 200), mode="bilinear")

@@ -68,9 +68,9 @@ class SamDetector(SamNetwork):
         *MMDET_HEAD_KEYS,
     )
 
-    def __init__(self, options: "SamOptions", setup: Setup, joiner: Joiner, decoder: bool, boxes: bool = False) -> None:
+    def __init__(self, options: "SamOptions", setup: Setup, joiner: Joiner, decoder: bool) -> None:
         variant = VARIANTS[options.encoder]
-        super().__init__(variant, setup, decoder, boxes)
+        super().__init__(variant, setup, decoder)
         self.taps, self.aggregator = joiner
         self.pyramid = SimplePyramid(variant.channels)
         self.boxes = BoxStages(setup.classes, replace(detector_settings(options), low_quality=True))

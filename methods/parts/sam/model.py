@@ -41,6 +41,13 @@ FROM_OFFICIAL = (
 """From segment-anything's names to ours. No method here prompts with points or masks."""
 
 
+def renamed(state: State) -> State:
+    """With our names, from those of transformers or of segment-anything."""
+    if any(key.startswith("vision_encoder.") for key in state):
+        state = rename(state, FROM_HUB)
+    return rename(state, FROM_OFFICIAL)
+
+
 class Sam(nn.Module):
     """Coordinates are in the input frame. An input stands for the top left of a square with its longer side."""
 
@@ -63,10 +70,8 @@ class Sam(nn.Module):
         self.requires_grad_(False)
 
     def own_names(self, state: State) -> State:
-        """The tensors that it uses, from a state with the names of transformers or of segment-anything."""
-        if any(key.startswith("vision_encoder.") for key in state):
-            state = rename(state, FROM_HUB)
-        return rename(state, [*FROM_OFFICIAL, *((rf"^{name}\b", None) for name in self.unused)])
+        """The tensors that it uses, with our names."""
+        return rename(renamed(state), [(rf"^{name}\b", None) for name in self.unused])
 
     def load(self, state: State) -> None:
         """Take in the hub's `model.safetensors` or the official `.pth`."""

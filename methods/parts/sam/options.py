@@ -48,6 +48,10 @@ QUICK = {
     "proposals": 200,
     "detections": 20,
 }
+GUIDED = {
+    "guided_prompts": True,
+    "param_rules": ({"match": r"^(adapter|mask_head\.point_emb\.[48])\.", "lr": 0.2},),
+}
 
 
 class SamOptions(Options):
@@ -75,5 +79,5 @@ class SamOptions(Options):
 class PrompterOptions(SamOptions):
     anchor_scales: AnchorScales = (4, 8)
     rois: Annotated[Count, Field(ge=4)] = 256
-    box_prompts: bool = False
-    """Not published: learn the prompts as changes to SAM's own prompt for the box, which gives masks from the start."""
+    guided_prompts: bool = False
+    """For short schedules: the same head starts as a reader of box corners, and one more loss term teaches it those."""

@@ -4,49 +4,28 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor, nn
+import torch.nn.functional as F
+from torch import Tensor
 
 from harness import Setup
-from harness.nn import Detections, Images, Objects
+from harness.nn import Detections, Images, Objects, State
 from methods.parts.detection.boxes import as_rois
 from methods.parts.detection.mask_branch import ROI_SIZE
 from methods.parts.detection.pyramid import ROI_LEVELS, Pyramid
 from methods.parts.layers import resize
 from methods.parts.sam.detector import Joiner, SamDetector
 from methods.parts.sam.masks import original_masks, summed_mask_loss
+from methods.parts.sam.model import renamed
+from methods.parts.sam.prompt_head import CORNERS, PromptHead, random_rois
 from methods.parts.sam.variants import VARIANTS
 from methods.parts.sine import sine_encoding
 
 if TYPE_CHECKING:
     from methods.parts.sam.options import PrompterOptions
 
-PROMPTS = 5
-
-
-class PromptHead(nn.Module):
-    """(R, C, 14, 14) region features to (R, 5, C) sparse prompts."""
-
-    def __init__(self, channels: int, start_at_zero: bool) -> None:
-        super().__init__()
-        last = nn.Linear(channels, PROMPTS * channels * 2)
-        self.point_emb = nn.Sequential(
-            nn.Conv2d(channels, channels, 3, stride=2, padding=1),
-            nn.BatchNorm2d(channels),
-            nn.ReLU(inplace=True),
-            nn.Flatten(),
-            nn.Linear(channels * (ROI_SIZE // 2) ** 2, channels),
-            nn.ReLU(inplace=True),
-            nn.Linear(channels, channels),
-            nn.ReLU(inplace=True),
-            last,
-        )
-        if start_at_zero:
-            nn.init.zeros_(last.weight)
-            nn.init.zeros_(last.bias)
-
-    def forward(self, regions: Tensor) -> Tensor:
-        pairs = self.point_emb(regions).float().unflatten(1, (PROMPTS, -1, 2))
-        return pairs[..., 0].sin() + pairs[..., 1]
+GUIDE_ROIS = 32
+"""Random regions in each guided pass. They also steady the head's BatchNorm, which a few positives would not."""
+GUIDE_WEIGHT = 5
 
 
 def with_positions(pyramid: Pyramid) -> Pyramid:
@@ -67,23 +46,27 @@ class Prompter(SamDetector):
     )
 
     def __init__(self, options: "PrompterOptions", setup: Setup, joiner: Joiner) -> None:
-        super().__init__(options, setup, joiner, decoder=True, boxes=options.box_prompts)
-        self.box_prompts = options.box_prompts
-        self.mask_head = PromptHead(VARIANTS[options.encoder].channels, start_at_zero=options.box_prompts)
+        super().__init__(options, setup, joiner, decoder=True)
+        self.guided = options.guided_prompts
+        self.mask_head = PromptHead(VARIANTS[options.encoder].channels)
 
-    def prompts(self, embedding: Tensor, regions: Pyramid, rois: Tensor) -> Tensor:
-        """(R, 5, C) for (R, 5) RoIs in the input frame."""
-        prompts = self.mask_head(regions.align(rois, ROI_SIZE))
-        if self.box_prompts:
-            prompts = torch.cat([prompts[:, :2] + self.sam.box_prompts(rois[:, 1:], embedding), prompts[:, 2:]], 1)
-        return prompts
+    def load_pretrained(self, role: str, state: State) -> None:
+        super().load_pretrained(role, state)
+        if self.guided:
+            self.mask_head.start_as_box_prompt(renamed(state))
 
     def loss(self, images: Images, targets: list[Objects]) -> dict[str, Tensor]:
         embedding, pyramid = self.features(images)
         regions = with_positions(pyramid)
         losses, positives = self.boxes.loss(pyramid, images, targets, regions)
         counts = torch.bincount(positives.rois[:, 0].long(), minlength=len(targets)).tolist()
-        prompts = self.prompts(embedding, regions, positives.rois).split(counts)
+        rois, size = positives.rois, images.pixels.shape[2:]
+        if self.guided:
+            rois = torch.cat([rois, random_rois(GUIDE_ROIS, len(targets), size, rois.device)])
+        hidden = self.mask_head.hidden(regions.align(rois, ROI_SIZE))
+        if self.guided:
+            losses["corners"] = GUIDE_WEIGHT * F.l1_loss(hidden[:, CORNERS].float(), rois[:, 1:] / max(size))
+        prompts = self.mask_head.prompts(hidden[: sum(counts)]).split(counts)
         masks = torch.cat([own.masks for own in targets])
         sums = [
             summed_mask_loss(self.sam.decode(own_embedding, own_prompts), masks, matches)
@@ -98,7 +81,7 @@ class Prompter(SamDetector):
         regions = with_positions(pyramid)
         found = self.boxes.detect(pyramid, images, regions)
         boxes = [own.boxes for own in found]
-        prompts = self.prompts(embedding, regions, as_rois(boxes)).split([len(own) for own in boxes])
+        prompts = self.mask_head(regions.align(as_rois(boxes), ROI_SIZE)).split([len(own) for own in boxes])
         detections = []
         for index, own in enumerate(found):
             field = partial(self._centred_probabilities, embedding[index])
