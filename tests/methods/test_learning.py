@@ -1,4 +1,7 @@
-"""Each method, at full width, can fit eight generated images. `-s` shows the figures."""
+"""Each method can fit eight generated images. `-s` shows the figures.
+
+A file in `learning/` sizes each run for a few minutes of one CPU core.
+"""
 
 import json
 import shutil
@@ -6,21 +9,27 @@ from pathlib import Path
 
 import pytest
 
+from harness import Size
 from harness.data.generate import write_scenes
 from harness.registry import methods
 from harness.suite.document import read
 
 TARGETS = {"semantic": ("mIoU", 85), "instance": ("AP50", 80)}
+SHARED = {
+    **{"optimizer": "adamw", "weight_decay": 0, "schedule": "cosine", "min_lr": 0, "micro_batch": None},
+    **{"warmup": 20, "warmup_shape": "linear", "warmup_start": 0.01},
+    **{"augment": "crop", "scale": [1, 1], "flip": 0, "photometric": False},
+}
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", sorted(methods()))
 def test_method_fits_eight_images(name, cli, tmp_path):
     data = tmp_path / "eight"
-    write_scenes(data, {"train": 8}, seed=0)
+    write_scenes(data, {"train": 8}, seed=0, size=Size(192, 192))
     shutil.copytree(data / "train", data / "test")
     shutil.copy(data / "annotations/train.json", data / "annotations/test.json")
-    settings = read(Path(__file__).parent / "learning" / f"{name}.yaml").data
+    settings = {**SHARED, **read(Path(__file__).parent / "learning" / f"{name}.yaml").data}
     Path("suite.yaml").write_text(json.dumps({"dataset": "eight", "rows": [{"method": name, "set": settings}]}))
 
     [row] = cli("run", "suite.yaml", "--data", f"eight={data}", "--json").rows

@@ -10,7 +10,7 @@ from methods.parts.detection.mask_branch import ROI_SIZE
 
 PROMPTS = 5
 CORNERS = slice(4)
-"""The hidden units that a guided head trains to be the region's x1, y1, x2, y2, as shares of the input's longer side."""
+"""The hidden units that a guided head trains to be the region's x1, y1, x2, y2, over the input's longer side."""
 
 
 class PromptHead(nn.Module):

@@ -1,12 +1,13 @@
 pretrained: false
-size: 256x192
-augment: short-side
-scale: [1, 1]
-flip: 0
-lr: 0.0002
+backbone: resnet18
+backbone_width: 0.25
+head_width: 0.25
+encoder_layers: 2
+decoder_layers: 3
+queries: 20
+points: 1024
+size: 128x128
+steps: 500
+lr: 0.001
+batch: 4
 param_rules: []
-schedule: cosine
-warmup: 50
-steps: 600
-batch: 8
-micro_batch: 8

@@ -1,12 +1,10 @@
 pretrained: false
-size: 256x192
-augment: short-side
-scale: [1, 1]
-flip: 0
-lr: 0.0002
+freeze: false
+backbone_width: 0.25
+layers: 2
+hidden: 256
+size: 128x128
+steps: 600
+lr: 0.0003
+batch: 4
 param_rules: []
-schedule: cosine
-warmup: 50
-steps: 1000
-batch: 8
-micro_batch: 8

@@ -1,14 +1,13 @@
 pretrained: false
-backbone: resnet50
-size: 256x192
-scale: [1, 1]
-flip: 0
-optimizer: adamw
-lr: 0.0002
-schedule: cosine
-warmup: 50
-steps: 800
+backbone: resnet18
+backbone_width: 0.25
+pyramid_width: 32
+fc_width: 128
+anchor_scale: 4
+proposals: 64
+rois: 32
+detections: 20
+size: 128x128
+steps: 400
+lr: 0.002
 batch: 4
-micro_batch: 4
-rois: 128
-proposals: 300

@@ -1,12 +1,12 @@
 pretrained: false
-size: 256x192
-augment: short-side
-scale: [1, 1]
-flip: 0
-lr: 0.0002
-param_rules: []
-schedule: cosine
-warmup: 50
+backbone: resnet18
+backbone_width: 0.25
+head_width: 0.25
+stages: 3
+queries: 20
+detections: 20
+size: 128x128
 steps: 600
-batch: 8
-micro_batch: 8
+lr: 0.001
+batch: 2
+param_rules: []

@@ -1,13 +1,5 @@
 pretrained: false
-size: 512x384
-steps: 700
-batch: 8
-optimizer: adamw
+size: 128x128
+steps: 200
 lr: 0.0005
-weight_decay: 0.01
-min_lr: 0
-warmup: 50
-scale: [1, 1]
-flip: 0
-photometric: false
-max_class_share: 1
+batch: 4

@@ -1,13 +1,5 @@
 pretrained: false
-size: 256x192
-scale: [1, 1]
-flip: 0
-photometric: false
-optimizer: adamw
-lr: 0.0003
-weight_decay: 0
-warmup: 30
-warmup_start: 0.01
-steps: 800
-batch: 8
-micro_batch: 8
+size: 64x64
+steps: 200
+lr: 0.0005
+batch: 4

@@ -1,13 +1,5 @@
 pretrained: false
-size: 256x192
-scale: [1, 1]
-flip: 0
-photometric: false
-optimizer: adamw
+size: 64x64
+steps: 250
 lr: 0.002
-weight_decay: 0
-warmup: 30
-warmup_start: 0.01
-steps: 1300
-batch: 8
-micro_batch: 8
+batch: 4
