@@ -65,13 +65,18 @@ def read_record(path: Path) -> dict[str, Any] | None:
     return record
 
 
+def user_path(text: str | Path) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise for a user who does not exist."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def read_text(path: Path, limit: int) -> str:
     """A user's text file of at most `limit` bytes."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > limit:
-        raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB. Check that it is the right file.")
+        raise InputError(f"{path} is larger than the limit of {limit:,} bytes. Check that it is the right file.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{path} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.") from None

@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from harness.errors import unknown
+
 MIN_SIDE, MAX_SIDE = 32, 8192
 
 
@@ -55,6 +57,21 @@ class ParamRule(Strict):
     match: str
     lr: NonNegativeFloat = 1.0
     decay: NonNegativeFloat = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            raise ValueError(unknown("key", key, cls.model_fields))
+        return given
+
+    @model_validator(mode="after")
+    def _compiles(self) -> Self:
+        try:
+            re.compile(self.match)
+        except re.error as error:
+            raise ValueError(f"'{self.match}' is not a regular expression ({error}); write .* for any text") from None
+        return self
 
 
 class Recipe(Strict):

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
 from harness.errors import InputError, unknown
+from harness.files import user_path
 from harness.method import Method, Options
 from harness.recipe import Recipe, Strict
 from harness.registry import enhancers
 
 Preset = Literal["paper", "quick", "smoke"]
 S = TypeVar("S", bound=Strict)
+UserPath = Annotated[Path, AfterValidator(user_path)]
 PATH_KEYS = ("pretrained", "weights", "enhancer_weights", "enhancer_pairs")
 
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -32,9 +34,9 @@ class RunOptions(Strict):
     """The settings that every method has besides its recipe."""
 
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    pretrained: Annotated[bool | Path | dict[str, Path], Field(union_mode="left_to_right")] = True
+    pretrained: Annotated[bool | UserPath | dict[str, UserPath], Field(union_mode="left_to_right")] = True
     """False for random weights; a file in place of the main download; or files by role."""
-    weights: Path | None = None
+    weights: UserPath | None = None
     """A trained model to score without training."""
     weights_classes: tuple[str, ...] | None = None
     """The dataset's class names in that model's order, where its own names differ."""
@@ -46,8 +48,8 @@ class RunOptions(Strict):
     """Also score the test split at each validation, and report its best. That never chooses the weights."""
     test_batch: PositiveInt = 1
     enhancer: str | None = None
-    enhancer_weights: Path | None = None
-    enhancer_pairs: Path | None = None
+    enhancer_weights: UserPath | None = None
+    enhancer_pairs: UserPath | None = None
     """A folder with `images` and `reference` to train the enhancer on."""
 
 
@@ -88,6 +90,10 @@ class Settings:
             for key, value in part.model_dump(mode="json").items()
         }
 
+    @property
+    def tracks_test(self) -> bool:
+        return bool(self.run.track_test and self.recipe.validations and not self.run.weights)
+
     def with_seed(self, seed: int) -> "Settings":
         return replace(self, run=self.run.model_copy(update={"seed": seed}))
 
@@ -97,6 +103,8 @@ def explain(error: Any) -> str:
     if error["type"] == "literal_error":
         valid = [name.strip("' ") for name in error["ctx"]["expected"].replace(" or ", ", ").split(",")]
         return unknown("value", error["input"], valid).removesuffix(".")
+    if error["type"] == "string_type" and not isinstance(error["input"], list | dict):
+        return "it must be text; put it in quotes"
     return str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it must", 1)
 
 

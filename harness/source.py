@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from harness.files import digest
+from harness.method import Method, Options
 
 _BYSTANDERS = {
     "harness",
@@ -28,6 +29,15 @@ def source_digests(*modules: str) -> dict[str, str]:
             found[module], imports = _read(module, path, path.read_bytes())
             waiting += imports
     return dict(sorted(found.items()))
+
+
+def method_digests(method: Method, *modules: str) -> dict[str, str]:
+    """Also of a method's network, and of the modules of its options if those have code that the network may call."""
+    own = [kind for kind in type(method.options).__mro__ if issubclass(kind, Options) and kind is not Options]
+    coded = [
+        kind.__module__ for kind in own if any(not n.startswith("_") for n in vars(kind).keys() - set(dir(Options)))
+    ]
+    return source_digests(method.build.partition(":")[0], *coded, *modules)
 
 
 def _locate(module: str) -> Path | None:

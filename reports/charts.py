@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reports.comparison import results_of, row_name, withheld
+from reports.comparison import main_metrics, results_of, row_name, withheld
 from reports.model import Column, Table
 from reports.numbers import PARAMETERS, heading, known
 
@@ -38,12 +38,14 @@ def sweep_charts(table: Table, column: Column, preset: str) -> list[Chart]:
     if table.chart is None:
         return []
     placed = [(row.x, result) for row, result in results_of(table, column) if known(row.x)]
+    noted = any(row.note and result.published for row, result in results_of(table, column))
+    source = "Published (see the notes)" if noted else "Published"
     charts = []
-    for metric in dict.fromkeys([*table.metrics, "gflops"]):
+    for metric in dict.fromkeys([*main_metrics(table, column), "gflops"]):
         unit = 1e6 if metric in PARAMETERS else 1
         published = _points(((x, result.published.get(metric)) for x, result in placed), unit)
         measured = _points(((x, result.measured.get(metric)) for x, result in placed), unit)
-        both = [Series("Published", "published", published), Series("Measured", "measured", measured)]
+        both = [Series(source, "published", published), Series("Measured", "measured", measured)]
         both = [series for series in both if series.points]
         apart = metric == "fps" or any(withheld(metric, result, column, preset) for _, result in placed)
         if apart and len(both) == 2:

@@ -31,6 +31,13 @@ def cells_of(table: Table) -> Iterator[tuple[int, Row, Column, Result]]:
                 yield index, row, column, row.results[column.label]
 
 
+def main_metrics(table: Table, column: Column) -> list[str]:
+    """The table's own, each followed by its best on the test set where there is one."""
+    given = {key for _, each in results_of(table, column) for key in (*each.published, *each.measured)}
+    kinds = (kind for metric in table.metrics for kind in (metric, *{f"{metric}_best_on_test"} & given))
+    return list(dict.fromkeys(kinds))
+
+
 def departures(result: Result, column: Column, preset: str) -> list[str]:
     """The result's differences. Generated data or another preset is one even if the result names none."""
     if result.differences:

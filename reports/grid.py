@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reports.comparison import Difference, cells_of, comparable, results_of, withheld
+from reports.comparison import Difference, cells_of, comparable, main_metrics, results_of, withheld
 from reports.model import Column, Result, Row, Table
 from reports.numbers import COUNTED, HEADINGS, change, known, number
 
@@ -84,7 +84,7 @@ class Grid:
 
 def main_grid(table: Table, preset: str, differences: list[Difference]) -> Grid:
     groups = [
-        Group(column, [_stack(table, column, metric, preset, differences) for metric in _main_metrics(table, column)])
+        Group(column, [_stack(table, column, metric, preset, differences) for metric in main_metrics(table, column)])
         for column in table.columns
     ]
     return Grid([group for group in groups if group.stacks])
@@ -94,7 +94,7 @@ def further_grid(table: Table, preset: str, differences: list[Difference]) -> Gr
     """What was measured beyond the metrics of the paper's table."""
     groups = []
     for column in table.columns:
-        shown = _main_metrics(table, column)
+        shown = main_metrics(table, column)
         metrics = [metric for metric in HEADINGS if metric not in shown and _measured(table, column, metric)]
         if metrics:
             groups.append(Group(column, [_stack(table, column, metric, preset, differences) for metric in metrics]))
@@ -117,14 +117,6 @@ def seed_counts(table: Table) -> list[int]:
 
 def _measured(table: Table, column: Column, metric: str) -> bool:
     return any(known(result.measured.get(metric)) for _, result in results_of(table, column))
-
-
-def _main_metrics(table: Table, column: Column) -> list[str]:
-    metrics = []
-    for metric in table.metrics:
-        chosen = f"{metric}_best_on_test"
-        metrics += [metric, chosen] if chosen not in table.metrics and _measured(table, column, chosen) else [metric]
-    return metrics
 
 
 def _stack(table: Table, column: Column, metric: str, preset: str, differences: list[Difference]) -> Stack:

@@ -4,13 +4,15 @@ import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from typer import Exit
 
 from harness.cli import terminal
+from harness.data.catalog import OFFICIAL
 from harness.engine.execute import NO_GPU, Executor
 from harness.engine.results import json_row, report_tables
-from harness.files import atomic
+from harness.files import atomic, digest
 from harness.progress import console
 from harness.suite.load import Suite
 from harness.suite.plan import Cell, Request, make_plan
@@ -36,8 +38,9 @@ def _advise(words: Sequence[str], request: Request, blocked: list[tuple[Cell, bo
     one_row = replace(request, preset="quick", only=[cell.column.dataset, cell.jobs[0].settings.method.name])
     ways = {
         "every row, shrunken, on generated data, in minutes": replace(request, preset="smoke", data={}),
-        "parameters, GFLOPs and FPS, without data or weights": replace(request, cost_only=True),
     }
+    if all(has_data or each.column.dataset in OFFICIAL for each, has_data in blocked):
+        ways["parameters, GFLOPs and FPS, without data or weights"] = replace(request, cost_only=True)
     if has_data and request.preset == "paper":
         ways["a first look at one method on your data"] = one_row
     if has_data and no_gpu:
@@ -48,6 +51,19 @@ def _advise(words: Sequence[str], request: Request, blocked: list[tuple[Cell, bo
     if not has_data and request.preset == "paper":
         console.print("With the data, a first look takes minutes a row:", style="bold")
         console.print(f"  {command_line(words, one_row)} --data {cell.column.dataset}=FOLDER")
+
+
+def _report_path(suite: Suite, request: Request) -> Path:
+    """Commands that ask for other results keep their own reports."""
+    changes = {key: change.value for key, change in request.changes.items()}
+    choices = [sorted(request.only), request.data, changes, request.seeds - 1]
+    parts = [
+        *suite.name.split("/"),
+        request.preset,
+        *["cost"] * request.cost_only,
+        *[digest(choices)[:6]] * any(choices),
+    ]
+    return request.out / "reports" / f"{'-'.join(parts)}.html"
 
 
 def conduct(suite: Suite, request: Request, words: Sequence[str], as_json: bool) -> None:
@@ -65,10 +81,9 @@ def conduct(suite: Suite, request: Request, words: Sequence[str], as_json: bool)
     if not request.dry_run:
         from reports.page import render
 
-        name = "-".join([*suite.name.split("/"), request.preset, *(["cost"] if request.cost_only else [])])
-        path = request.out / "reports" / f"{name}.html"
+        path = _report_path(suite, request)
         with atomic(path) as draft:
-            draft.write_text(render(report), encoding="utf-8")
+            draft.write_text(render(report), encoding="utf-8", errors="replace")  # Old file names may be no text.
     if as_json:
         rows = [json_row(cell, outcomes) for cell in cells]
         print(json.dumps({"report": path and str(path), "jobs": len(outcomes), "rows": rows}, indent=1))

@@ -31,12 +31,13 @@ Holdout = Annotated[
     float | None, Option(metavar="FRACTION", help="Carve a validation split from training, where the data has none.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and what is cached. Needs no data or weights.")]
-CostOnly = Annotated[bool, Option("--cost-only", help="Parameters, GFLOPs and FPS alone. Needs no data or weights.")]
+CostOnly = Annotated[bool, Option("--cost-only", help="Parameters, GFLOPs and FPS alone, with no training.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document instead of tables.")]
 
 
 def data_folders(texts: list[str] | None) -> dict[str, Path]:
+    from harness.files import user_path
     from harness.suite.plan import split_pair
 
     pairs = (split_pair(text, "--data", "NAME=FOLDER") for text in texts or ())
-    return {name: Path(folder).expanduser() for name, folder in pairs}
+    return {name: user_path(folder) for name, folder in pairs}

@@ -37,6 +37,8 @@ def _truth(path: Path | None, name: str | None, count: int | None, classes: str,
         path = data_folder(name, data)
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a COCO JSON file or a folder of masks as --truth.")
+    if count and (path.is_file() or find_coco_files(path, False) or find_mask_splits(path)):
+        raise InputError(f"--classes is for a plain folder of masks, and {path} names its own. Leave it out.")
     if path.is_file():
         return coco_truth(path, classes == "agnostic")
     if name in OFFICIAL and name in data:

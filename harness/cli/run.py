@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def _request(given: dict[str, Any]) -> Request:
+    from harness.files import user_path
     from harness.settings import Change
     from harness.suite.plan import Request, parse_changes
 
@@ -21,7 +22,7 @@ def _request(given: dict[str, Any]) -> Request:
     if given["holdout"] is not None:
         changes["holdout"] = Change(given["holdout"], "--holdout")
     plain = {key: given[key] for key in ("seeds", "device", "dry_run", "cost_only")}
-    data, out = flags.data_folders(given["data"]), Path(given["out"]).expanduser()
+    data, out = flags.data_folders(given["data"]), user_path(given["out"])
     return Request(str(given["preset"]), given["only"] or (), data, changes, out=out, **plain)  # type: ignore[arg-type]
 
 

@@ -11,6 +11,7 @@ from rich.table import Table
 from harness.errors import some
 from harness.progress import console as stderr
 from reports import model
+from reports.comparison import main_metrics
 from reports.numbers import heading, number
 
 stdout = Console(markup=False, highlight=False, emoji=False)
@@ -41,8 +42,7 @@ def _measured(metric: str, result: model.Result, base: model.Result | None) -> s
 
 def _show_column(table: model.Table, column: model.Column) -> None:
     results = {row.label: row.results[column.label] for row in table.rows if column.label in row.results}
-    tracked = dict.fromkeys(key for each in results.values() for key in each.measured if key.endswith("_best_on_test"))
-    metrics = [*table.metrics, *tracked]
+    metrics = main_metrics(table, column)
     bases = {row.label: results.get(row.base or table.base or "") for row in table.rows}
     published = [metric for metric in metrics if any(metric in each.published for each in results.values())]
     rows = [
@@ -54,18 +54,24 @@ def _show_column(table: model.Table, column: model.Column) -> None:
     headings = [f"measured\n{heading(metric)}" for metric in metrics] + [
         f"published\n{heading(metric)}" for metric in published
     ]
-    show(f"{table.title} [{column.label}]", ["", "", *headings], rows, text_columns=2)
+    if metrics:
+        show(f"{table.title} [{column.label}]", ["", "", *headings], rows, text_columns=2)
     for label, each in results.items():
         if each.published_components:
             parts = [
                 [name, number("params", each.components.get(name)), number("params", count)]
                 for name, count in each.published_components.items()
             ]
-            show(f"Parameters of {label}", ["", "measured", "published"], parts)
+            show(f"{table.title} [{label}]", ["", "measured (M)", "published (M)"], parts)
     if column.data:
         stdout.print(f"Data: {column.data}", soft_wrap=True)
-    differences = dict.fromkeys(each for result in results.values() for each in result.differences)
-    if differences and published:
+    compared = {label: each for label, each in results.items() if each.published or each.published_components}
+    measured = [label for label, each in compared.items() if each.measured]
+    differences = []
+    for text in dict.fromkeys(text for each in compared.values() for text in each.differences):
+        labels = [label for label, each in compared.items() if text in each.differences]
+        differences.append(text if labels == measured else f"{text} ({some(labels, 3)})")
+    if differences:
         stdout.print(f"Not comparable with the published numbers: {'; '.join(differences)}", soft_wrap=True)
 
 
@@ -73,6 +79,10 @@ def show_tables(report: model.Report) -> None:
     for table in report.tables:
         for column in table.columns:
             _show_column(table, column)
+        for note in dict.fromkeys(row.note for row in table.rows if row.note):
+            stdout.print(f"{', '.join(row.label for row in table.rows if row.note == note)}: {note}", soft_wrap=True)
+        for note in table.notes:
+            stdout.print(f"Note: {note}", soft_wrap=True)
 
 
 def show_plan(report: model.Report) -> None:

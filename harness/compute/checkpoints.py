@@ -3,6 +3,7 @@
 import pickle
 import pickletools
 import zipfile
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from harness.nn.state import State
 
 _LEGACY_PICKLES = 4
 """A file of torch before 1.6 starts with a magic number, a version, system facts and then the object."""
+_CONTAINERS = {"dict": OrderedDict, "cfgnode": OrderedDict, "list": list, "deque": list}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,14 @@ class _Inert:
         pass
 
 
+def _stand_in(name: str) -> type:
+    """torch's unpickler fills none but plain containers, so one of those takes the place of a known kind."""
+    for ending, container in _CONTAINERS.items():
+        if name.lower().endswith(ending):
+            return type("Container", (), {"__new__": lambda *_, container=container: container()})
+    return type("Inert", (_Inert,), {})
+
+
 def _foreign_names(path: Path) -> set[str]:
     if zipfile.is_zipfile(path):
         return set(torch.serialization.get_unsafe_globals_in_checkpoint(path))
@@ -47,12 +57,14 @@ def _foreign_names(path: Path) -> set[str]:
         operations = [each for _ in range(_LEGACY_PICKLES) for each in pickletools.genops(file)]
     names = {str(argument).replace(" ", ".") for opcode, argument, _ in operations if opcode.name == "GLOBAL"}
     return {
-        name.replace("__builtin__", "builtins") for name in names if not name.startswith(("torch.", "collections."))
+        name.replace("__builtin__", "builtins")
+        for name in names
+        if not name.startswith(("torch.", "collections.OrderedDict"))
     }
 
 
 def _unpickle(path: Path) -> Any:
-    stand_ins = [(type("Inert", (_Inert,), {}), name) for name in _foreign_names(path)]
+    stand_ins = [(_stand_in(name), name) for name in _foreign_names(path)]
     with torch.serialization.safe_globals(stand_ins):  # type: ignore[arg-type]
         return torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NotRequired, TypeVar
 
 import numpy as np
 from hotcoco import mask as rle
-from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from harness.data.model import FOREGROUND, Annotation, Sample, Split, class_key
@@ -19,12 +19,13 @@ MAX_JSON_BYTES = 4 << 30
 T = TypeVar("T")
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Side = Annotated[int, Field(gt=0, le=32768)]
-Id = Annotated[int | str, Field(union_mode="left_to_right")]
+Id = int | str
+"""Ids are compared as text, so that 7 is "7", and are written back as they came."""
 
 
 class Rle(TypedDict):
     size: tuple[Side, Side]
-    counts: str | list[NonNegativeInt]
+    counts: str | list[Annotated[int, Field(ge=0, le=2**30)]]
 
 
 Segmentation = Rle | list[list[Annotated[float, Field(ge=-1e6, le=1e6)]]]
@@ -60,16 +61,25 @@ def read_json(path: Path, shape: type[T], what: str) -> T:
     try:
         return TypeAdapter(shape).validate_json(read_text(path, MAX_JSON_BYTES))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f"[{part!r}]" for part in first["loc"] if str(part).isalnum() or "_" in str(part))
+        errors = error.errors()
+        # Each form that a value may take gives an error. The deepest is that of the form that was meant.
+        first = max(
+            (each for each in errors[:4] if each["loc"][:2] == errors[0]["loc"][:2]), key=lambda e: len(e["loc"])
+        )
+        keys = (part for part in first["loc"] if part != "Rle" and str(part).replace("_", "").isalnum())
+        place = "".join(f"[{part!r}]" for part in keys)
         where = f"at {place}: " if place else ""
         raise InputError(f"{path}: {where}{first['msg']}. It must be {what}.") from None
 
 
 def read_coco(path: Path) -> CocoFile:
     coco = read_json(path, CocoFile, "a COCO file with images, categories and annotations that have masks")
+    used = {each["category_id"] for each in coco["annotations"]}
+    taken = {class_key(each["name"]) for each in coco["categories"] if each["id"] in used}
+    # Roboflow adds a parent category with no objects, which is often named as a class is.
+    coco["categories"] = [c for c in coco["categories"] if c["id"] in used or class_key(c["name"]) not in taken]
     for kind, keys in (
-        ("image ids", [image["id"] for image in coco["images"]]),
+        ("image ids", [str(image["id"]) for image in coco["images"]]),
         ("category ids", [category["id"] for category in coco["categories"]]),
         ("category names", [class_key(category["name"]) for category in coco["categories"]]),
     ):
@@ -89,27 +99,45 @@ def class_names(files: Sequence[CocoFile]) -> tuple[str, ...]:
     return tuple(names.values())
 
 
-def make_split(coco: CocoFile, path: Path, images: Path, classes: tuple[str, ...]) -> Split:
+def _has_area(segmentation: Segmentation) -> bool:
+    """Two points have none."""
+    return isinstance(segmentation, dict) or any(len(polygon) >= 6 for polygon in segmentation)
+
+
+def _check_masks(coco: CocoFile, path: Path, scored: bool) -> None:
+    shapes = [each["segmentation"] for each in coco["annotations"]]
+    boxes = [index for index, each in enumerate(shapes) if not each]
+    if boxes and (scored or len(boxes) == len(shapes)):
+        raise InputError(
+            f"{path}: annotations {some(boxes)} have no mask, as in an export of boxes. Outline them, or remove them."
+        )
+    if shapes and all(isinstance(each, list) and all(max(p, default=0) <= 1 for p in each) for each in shapes):
+        raise InputError(f"{path} has polygons from 0 to 1. Export them in pixels.")
+
+
+def make_split(coco: CocoFile, path: Path, images: Path, classes: tuple[str, ...], scored: bool = True) -> Split:
     """Categories are matched to `classes` by name. With FOREGROUND alone, every object is of that class."""
+    _check_masks(coco, path, scored)
     agnostic = classes == (FOREGROUND,)
     keys = [class_key(name) for name in classes]
     labels = {each["id"]: 0 if agnostic else keys.index(class_key(each["name"])) for each in coco["categories"]}
-    known = {image["id"] for image in coco["images"]}
+    known = {str(image["id"]) for image in coco["images"]}
     objects = defaultdict(list)
     for index, each in enumerate(coco["annotations"]):
-        if each["image_id"] not in known or each["category_id"] not in labels:
+        if str(each["image_id"]) not in known or each["category_id"] not in labels:
             raise InputError(
                 f"{path}: annotation {index} names image {each['image_id']} and category {each['category_id']}, "
                 "and the file does not list both. Add what is missing, or remove the annotation."
             )
-        objects[each["image_id"]].append(
-            Annotation(labels[each["category_id"]], each["segmentation"], each.get("area"), bool(each.get("iscrowd")))
-        )
+        if _has_area(each["segmentation"]):
+            label, crowd = labels[each["category_id"]], bool(each.get("iscrowd"))
+            objects[str(each["image_id"])].append(Annotation(label, each["segmentation"], each.get("area"), crowd))
     samples = []
     for image in sorted(coco["images"], key=lambda image: (isinstance(image["id"], str), image["id"])):
         name = image["file_name"].replace("\\", "/")
         size = Size(image["width"], image["height"])
-        samples.append(Sample(name, images / name, id=image["id"], size=size, objects=tuple(objects[image["id"]])))
+        own = tuple(objects[str(image["id"])])
+        samples.append(Sample(name, images / name, id=image["id"], size=size, objects=own, listed_in=path))
     ids = {label: id for id, label in sorted(labels.items(), reverse=True)}
     return Split(tuple(samples), tuple(ids.get(label, max(labels) + 1 + label) for label in range(len(classes))))
 
@@ -122,12 +150,16 @@ def to_rle(segmentation: Any, size: Size) -> dict[str, Any]:
             raise ValueError(f"its mask is {Size(*segmentation['size'][::-1])} and its image {size}")
         encoded: Any = {"size": shape, "counts": segmentation["counts"]}
         if isinstance(encoded["counts"], list):
+            if sum(encoded["counts"]) != size.height * size.width:
+                raise ValueError("its run lengths do not add up to the image's pixels")
             encoded = rle.frPyObjects(encoded, *shape)
+        if not encoded["counts"]:
+            raise ValueError("its mask has no run lengths")
         rle.area(encoded)  # Refuses damaged counts.
         return dict(encoded)
     if any(len(polygon) % 2 for polygon in segmentation):
         raise ValueError("a polygon has an odd number of coordinates")
-    parts = [rle.fr_poly(polygon, *shape) for polygon in segmentation if len(polygon) >= 6]  # Two points have no area.
+    parts = [rle.fr_poly(polygon, *shape) for polygon in segmentation if len(polygon) >= 6]
     return dict(rle.merge(parts) if parts else rle.encode(np.zeros(shape, np.uint8)))
 
 
@@ -136,7 +168,9 @@ def object_rles(sample: Sample) -> list[dict[str, Any]]:
     try:
         return [to_rle(each.segmentation, sample.size) for each in sample.objects]
     except ValueError as error:
-        raise InputError(f"an annotation of {sample.name} is broken: {error}. Export the labels again.") from None
+        raise InputError(
+            f"{sample.listed_in}: an annotation of {sample.name} is broken: {error}. Export the labels again."
+        ) from None
 
 
 def decode(encoded: Any) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Finding images and labels in a folder as it was downloaded or exported."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from harness.data.model import Sample, Split
@@ -13,9 +13,12 @@ MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff")
 MAX_LIST_BYTES = 16 << 20
 
 _SPLIT_NAMES = {
-    "train": ("train", "training", "train_val"),
-    "val": ("val", "valid", "validation"),
-    "test": ("test", "TEST", "testing"),
+    split: [case(name) for case in (str.lower, str.title, str.upper) for name in names]
+    for split, names in (
+        ("train", ("train", "training", "train_val")),
+        ("val", ("val", "valid", "validation")),
+        ("test", ("test", "testing")),
+    )
 }
 _MASK_FOLDERS = (("{}/images", "{}/masks"), ("images/{}", "masks/{}"), ("images/{}", "annotations/{}"))
 _COCO_FILES = (
@@ -76,6 +79,17 @@ def find_mask_splits(root: Path) -> dict[str, Split]:
         if place := next((place for place in places if all(folder.is_dir() for folder in place)), None):
             splits[split] = paired(*place)
     return splits
+
+
+def refuse_unlabelled_splits(root: Path, found: Container[str], expected: str) -> None:
+    """A split whose labels were not found must not be passed over: another would be scored in its place."""
+    for split, names in _SPLIT_NAMES.items():
+        folders = (parent / name for parent in (root, root / "images") for name in names)
+        if split not in found and (folder := next(filter(Path.is_dir, folders), None)):
+            raise InputError(
+                f"{folder} has no labels where they are looked for. Arrange them as {expected.format(split)}, "
+                "or move that folder out of the dataset."
+            )
 
 
 def find_coco_files(root: Path, agnostic: bool) -> dict[str, tuple[Path, list[Path]]]:

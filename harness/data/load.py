@@ -7,8 +7,6 @@ from pathlib import Path
 
 from harness.data import coco, layouts
 from harness.data.catalog import GENERATED, OFFICIAL, Labels, official_labels
-from harness.data.images import image_size
-from harness.data.masks import size_fault
 from harness.data.model import FOREGROUND, GENERATED_MARK, IGNORE, Dataset, Split, class_key
 from harness.errors import BlockedError, InputError, some, unknown
 from harness.files import file_digest
@@ -31,6 +29,7 @@ def load_dataset(name: str, task: Task, root: Path, classes: str = "default") ->
     """`classes` is the setting of that name. Where there is no test split, the validation split takes its place."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the unpacked dataset as --data {name}=FOLDER.")
+    expected = "{0}/images and {0}/masks" if task == "semantic" else "annotations/{0}.json and {0}/images"
     inner = [path for path in layouts.visible(root) if path.is_dir()]
     for folder in [root, *inner] if len(inner) == 1 else [root]:  # Archives often unpack into one more folder.
         generated = (folder / GENERATED_MARK).exists()
@@ -39,14 +38,16 @@ def load_dataset(name: str, task: Task, root: Path, classes: str = "default") ->
         if dataset:
             break
     else:
-        expected = "train/images and train/masks" if task == "semantic" else "annotations/train.json and train/images"
-        raise InputError(f"{root} holds no {task} dataset. It needs {expected}, and the same for test or val.")
+        raise InputError(
+            f"{root} holds no {task} dataset. It needs {expected.format('train')}, and the same for test or val."
+        )
     splits = dict(dataset.splits)
-    if "test" not in splits and "val" in splits:
+    layouts.refuse_unlabelled_splits(folder, splits, expected)
+    if tests_on_val := "test" not in splits and "val" in splits:
         splits["test"] = splits.pop("val")
     if missing := {"train", "test"} - splits.keys():
         raise InputError(f"{folder} has no {' or '.join(sorted(missing))} split. Add it beside the other.")
-    dataset = replace(dataset, splits=splits, generated=generated)
+    dataset = replace(dataset, splits=splits, generated=generated, tests_on_val=tests_on_val)
     return replace(dataset, departures=_departures(dataset, labels))
 
 
@@ -59,7 +60,9 @@ def _semantic(name: str, root: Path, labels: Labels) -> Dataset | None:
         classes = tuple(layouts.read_lines(listed))
         if not 2 <= len(classes) <= IGNORE or len(set(classes)) < len(classes):
             raise InputError(f"{listed} must name from 2 to {IGNORE} different classes, one a line.")
-        if classes != labels.classes:
+        official = OFFICIAL.get(name) if labels.classes else None
+        known = [each.classes for each in (official.labels, official.all_labels) if each] if official else []
+        if classes not in known:
             return Dataset(name, "semantic", classes, splits)
     if not labels.classes:
         raise InputError(
@@ -83,7 +86,7 @@ def _instance(name: str, root: Path, classes: str) -> Dataset | None:
     for split, (path, folders) in places.items():
         first = [image["file_name"].replace("\\", "/") for image in files[split]["images"][:20]]
         folder = max(folders, key=lambda folder: sum((folder / file).is_file() for file in first))
-        splits[split] = coco.make_split(files[split], path, folder, names)
+        splits[split] = coco.make_split(files[split], path, folder, names, scored=split != "train")
         if missing := [sample.name for sample in splits[split].samples if not sample.image.is_file()]:
             raise InputError(f"{path} lists images that {folder} lacks: {some(missing)}. Add them, or unlist them.")
     return Dataset(name, "instance", names, splits)
@@ -127,19 +130,3 @@ def with_holdout(dataset: Dataset, fraction: float) -> Dataset:
     }
     departure = f"{len(parts['val'])} training images held out for validation"
     return replace(dataset, splits={**dataset.splits, **parts}, departures=(*dataset.departures, departure))
-
-
-def check_sizes(dataset: Dataset) -> None:
-    """Read every header, so that labels which do not fit their image stop a job before it trains."""
-    faults = []
-    for sample in (sample for split in dataset.splits.values() for sample in split.samples):
-        try:
-            if fault := size_fault(sample, dataset, sample.size or image_size(sample.mask or sample.image)):
-                faults.append(fault)
-            elif sample.objects:
-                coco.object_rles(sample)
-        except InputError as error:
-            faults.append(str(error))
-    if faults:
-        more = [f"... and {len(faults) - 20} more"] if len(faults) > 20 else []
-        raise InputError("\n".join([f"the data given as {dataset.name} has faults:", *faults[:20], *more]))

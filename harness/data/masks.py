@@ -4,10 +4,10 @@ import colorsys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from harness.data.images import image_size, opened
-from harness.data.model import IGNORE, Dataset, Sample
+from harness.data.images import image_size, opened, turn_upright
+from harness.data.model import IGNORE, Dataset, Sample, Split
 from harness.errors import InputError, some
 from harness.recipe import Size
 
@@ -52,17 +52,26 @@ def read_labels(path: Path, dataset: Dataset, colour: bool = False) -> np.ndarra
     """(H, W) uint8 class indices and IGNORE, from a file of indices or of the dataset's colours."""
     corners = dataset.coding.corners
     with opened(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
+        turn_upright(image)
         several = image.mode not in ("1", "L", "LA", "P", "I", "I;16")
         if corners and (colour or (image.mode == "P" and _paints_classes(image, corners))):
-            return _from_colours(np.asarray(image.convert("RGB")), corners, path)
+            painted = _from_colours(np.asarray(image.convert("RGB")), corners, path)
+            indices = painted if colour else np.asarray(image)
+            if indices.max() < len(dataset.classes) and (indices != painted).any():
+                raise InputError(
+                    f"{path} has a palette of the dataset's colours, and its indices name other classes than those "
+                    "colours. Save it as RGB if the colours count, or as greyscale if the indices do."
+                )
+            return painted
         labels = np.asarray(image.convert("RGB") if several else image.getchannel(0) if image.mode == "LA" else image)
     if several:
         grey = (labels[..., 0] == labels[..., 1]).all() and (labels[..., 0] == labels[..., 2]).all()
         if corners and (not grey or labels.max() >= len(dataset.classes)):
             return _from_colours(labels, corners, path)
         if not grey:
-            raise InputError(f"{path} holds colours. Save masks with one class index a pixel, or name their dataset.")
+            raise InputError(
+                f"{path} holds colours. Save masks with one class index a pixel, or use a dataset whose colours are known."
+            )
         labels = labels[..., 0]
     wrong = (labels != IGNORE) & ((labels >= len(dataset.classes)) | (labels < 0))
     if wrong.any():
@@ -88,6 +97,21 @@ def read_truth(sample: Sample, dataset: Dataset) -> np.ndarray:
     if fault := size_fault(sample, dataset, Size(labels.shape[1], labels.shape[0])):
         raise InputError(fault)
     return labels[: image_size(sample.image).height]
+
+
+def refuse_black_and_white(split: Split, dataset: Dataset) -> None:
+    """Two-class masks are often saved as 0 and 255. Read as labels they have no foreground, and anything scores 100."""
+    example = None
+    for sample in split.samples if len(dataset.classes) > 1 else ():
+        labels = read_truth(sample, dataset)
+        if ((labels != 0) & (labels != IGNORE)).any():
+            return
+        example = sample.mask if labels.any() else example
+    if example:
+        raise InputError(
+            f"the masks in {example.parent} hold only 0 and {IGNORE}, and {IGNORE} means unlabelled. "
+            "Save the foreground as 1."
+        )
 
 
 def write_labels(path: Path, labels: np.ndarray, colours: list[Colour]) -> None:

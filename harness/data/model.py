@@ -41,6 +41,7 @@ class Sample:
     size: Size | None = None
     """As a COCO file states it."""
     objects: tuple[Annotation, ...] = ()
+    listed_in: Path | None = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -98,6 +99,8 @@ class Dataset:
     protocols: tuple[Protocol, ...] = (Protocol("native size"),)
     """The first gives the headline score and the size of stored predictions."""
     generated: bool = False
+    tests_on_val: bool = False
+    """The folder has no test split, so `test` is its validation split."""
     departures: tuple[str, ...] = field(default=())
     """How it differs from the official dataset of this name."""
 

@@ -7,7 +7,7 @@ from harness.engine.store import KEY_LENGTH
 from harness.files import digest, read_record, write_record
 from harness.hardware import Device, versions
 from harness.settings import Settings
-from harness.source import source_digests
+from harness.source import method_digests
 
 TIMING_SECONDS = 2.0
 SMOKE_TIMING_SECONDS = 0.05
@@ -22,7 +22,7 @@ def measure(
     return {"method": settings.method.name, **costs, "device": device.name, "versions": versions()}
 
 
-def profile_path(out: Path, settings: Settings, classes: int, device: Device) -> Path:
+def profile_path(out: Path, settings: Settings, classes: int, device: Device, seconds: float) -> Path:
     method = settings.method
     inputs = settings.recipe.model_dump(mode="json", include={"size", "pad", "mean", "std"})
     network = [
@@ -30,9 +30,10 @@ def profile_path(out: Path, settings: Settings, classes: int, device: Device) ->
         settings.options.model_dump(mode="json"),
         inputs,
         classes,
+        seconds,
         settings.run.pretrained is not False,
     ]
-    code = source_digests(method.build.partition(":")[0], "harness.compute.profile")
+    code = method_digests(method, "harness.compute.profile")
     return out / "profiles" / f"{method.name}-{digest([network, code, device.name, versions()])[:KEY_LENGTH]}.json"
 
 

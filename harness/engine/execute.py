@@ -75,8 +75,9 @@ class Executor:
 
     def _explain(self, error: Exception, job: Job, run: Path | None) -> str:
         log = (run or self.request.out) / "log.txt"
-        with suppress(OSError):
-            Monitor(log).note("".join(traceback.format_exception(error)))
+        if not self.request.dry_run:
+            with suppress(OSError):
+                Monitor(log).note("".join(traceback.format_exception(error)))
         if isinstance(error, HarnessError):
             return str(error)
         if isinstance(error, OSError) and error.strerror:
@@ -85,7 +86,7 @@ class Executor:
             images = job.settings.recipe.images_per_pass
             return f"{self.device.name} ran out of memory. Set a smaller size, or a micro_batch below {images}."
         first_line = str(error).strip().partition("\n")[0]
-        return f"{type(error).__name__}: {first_line} (the traceback is in {log})"
+        return f"{type(error).__name__}: {first_line}" + f" (the traceback is in {log})" * (not self.request.dry_run)
 
     def _profile_only(self, job: Job, outcome: Outcome, heading: str) -> None:
         fresh = self._profile(job, self.datasets.class_count(job), outcome, heading)
@@ -93,12 +94,12 @@ class Executor:
 
     def _profile(self, job: Job, classes: int, outcome: Outcome, heading: str) -> bool:
         """Tells whether no profile was stored."""
-        path = costs.profile_path(self.request.out, job.settings, classes, self.device)
+        seconds = costs.SMOKE_TIMING_SECONDS if self.request.preset == "smoke" else costs.TIMING_SECONDS
+        path = costs.profile_path(self.request.out, job.settings, classes, self.device, seconds)
         fresh = not path.exists()
         if not self.request.dry_run:
             if fresh:
                 console.print(f"{heading}: profiling" if heading else "  profiling", style="bold" if heading else None)
-            seconds = costs.SMOKE_TIMING_SECONDS if self.request.preset == "smoke" else costs.TIMING_SECONDS
             outcome.profile = costs.stored_profile(path, job.settings, classes, self.device, seconds)
         return fresh
 

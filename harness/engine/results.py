@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -98,6 +99,15 @@ def cell_result(cell: Cell, by_job: Mapping[str, Outcome]) -> model.Result:
     )
 
 
+def _like_with_like(cell: Cell, result: model.Result) -> model.Result:
+    """A published score that was chosen on the test set stands beside ours of that kind."""
+    if not (cell.table.spec.chosen_on_test and cell.jobs[0].settings.tracks_test):
+        return result
+    headline = HEADLINE[cell.table.task]
+    names = {headline: f"{headline}_best_on_test"}
+    return replace(result, published={names.get(key, key): value for key, value in result.published.items()})
+
+
 def _column(label: str, dataset: Dataset | None) -> model.Column:
     if not dataset:
         return model.Column(label)
@@ -107,11 +117,12 @@ def _column(label: str, dataset: Dataset | None) -> model.Column:
     other = any("where" in each or "other" in each for each in dataset.departures)
     name = "generated scenes" if dataset.generated else f"the data given as {dataset.name}" if other else dataset.name
     protocol = f"; scored as {dataset.protocols[0].name}" if dataset.task == "semantic" else ""
+    origin = " (the folder's validation split)" if dataset.tests_on_val else ""
     colours = {
         name: "#{:02x}{:02x}{:02x}".format(*colour)
         for name, colour in zip(dataset.classes, palette(dataset), strict=True)
     }
-    return model.Column(label, f"{name}: {sizes} images{protocol}", dataset.generated, colours)
+    return model.Column(label, f"{name}: {sizes} images{origin}{protocol}", dataset.generated, colours)
 
 
 def report_tables(cells: Sequence[Cell], by_job: Mapping[str, Outcome]) -> list[model.Table]:
@@ -124,7 +135,8 @@ def report_tables(cells: Sequence[Cell], by_job: Mapping[str, Outcome]) -> list[
             datasets[cell.column.label] = datasets.get(cell.column.label) or by_job[cell.jobs[0].id].dataset
         rows = []
         for index, in_row in groupby(its, lambda cell: cell.row):
-            row, results = spec.rows[index], {cell.column.label: cell_result(cell, by_job) for cell in in_row}
+            row = spec.rows[index]
+            results = {cell.column.label: _like_with_like(cell, cell_result(cell, by_job)) for cell in in_row}
             rows.append(model.Row(table.labels[index], row.method, results, row.about, row.note, row.x, row.base))
         metrics = table.metrics
         if its[0].jobs[0].cost_only and not spec.cost_only:
@@ -160,4 +172,5 @@ def json_row(cell: Cell, by_job: Mapping[str, Outcome]) -> dict[str, Any]:
         "per_class": result.per_class,
         "protocols": result.protocols,
         "differences": result.differences,
+        "note": cell.table.spec.rows[cell.row].note or None,
     }

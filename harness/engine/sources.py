@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from harness.data.catalog import GENERATED, official_labels
+from harness.data.check import check_dataset
 from harness.data.generate import SMOKE_SPLITS, SPLITS, generated_folder
-from harness.data.load import check_sizes, data_folder, load_dataset, with_holdout
+from harness.data.load import data_folder, load_dataset, with_holdout
 from harness.data.model import Dataset
 from harness.errors import BlockedError
 from harness.method import Pretrained, Task
@@ -58,12 +59,11 @@ class Datasets:
 
     def check(self, dataset: Dataset) -> None:
         if id(dataset) not in self._checked:
-            check_sizes(dataset)
+            check_dataset(dataset)
             self._checked.add(id(dataset))
 
 
 def existing(path: Path, key: str) -> Path:
-    path = path.expanduser()
     if not path.is_file():
         raise BlockedError(f"{path}, given as {key}, is not a file. Check the path.")
     return path

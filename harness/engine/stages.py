@@ -121,7 +121,7 @@ class Stages:
         write_record(run.record, record)
         history: dict[str, Any] = {}
         if settings.run.weights:
-            model = load_model(settings, settings.run.weights.expanduser(), classes, self.files)
+            model = load_model(settings, settings.run.weights, classes, self.files)
         else:
             watched = watched_splits(settings, self.dataset)
             seen = self._seen(["train", *watched])  # First, since an enhancer's own seed would replace this job's.

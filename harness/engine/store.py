@@ -14,7 +14,7 @@ from harness.errors import some
 from harness.files import digest, file_digest, read_record
 from harness.progress import console
 from harness.settings import PATH_KEYS, Settings
-from harness.source import source_digests
+from harness.source import method_digests, source_digests
 
 KEY_LENGTH = 12
 PREDICTION_CODE, SCORING_CODE = "harness.compute.predict", "harness.scoring.score"
@@ -54,15 +54,15 @@ def training_identity(
     watched, imported = watched_splits(settings, dataset), settings.run.weights
     path = ["harness.compute.train", *([PREDICTION_CODE, SCORING_CODE] if watched else [])]
     splits = [] if imported else ["train", *watched]
+    recipe = settings.recipe
+    effective = {"micro_batch": recipe.images_per_pass, "validations": recipe.validations if watched else 0}
     return {
         "method": settings.method.name,
-        "settings": {key: value for key, value in settings.plain().items() if key not in _NOT_TRAINING},
+        "settings": {key: value for key, value in (settings.plain() | effective).items() if key not in _NOT_TRAINING},
         "data": {"classes": list(dataset.classes), **{split: dataset.fingerprint(split) for split in splits}},
-        "files": {
-            role: file_digest(file.expanduser()) for role, file in {**files, "weights": imported}.items() if file
-        },
+        "files": {role: file_digest(file) for role, file in {**files, "weights": imported}.items() if file},
         "enhancer": enhancer,
-        "code": {"build": settings.method.build, **source_digests(settings.method.build.partition(":")[0], *path)},
+        "code": {"build": settings.method.build, **method_digests(settings.method, *path)},
     }
 
 

@@ -42,16 +42,16 @@ def _truth(split: Split, classes: int) -> COCO:
 
 def _results(path: Path, split: Split, agnostic: bool) -> list[dict[str, Any]]:
     """Checked, numbered as the truth is, and without `bbox`, which would decide the size buckets."""
-    images = {sample.id: (number, sample.size) for number, sample in enumerate(split.samples, 1) if sample.size}
+    images = {str(sample.id): (number, sample.size) for number, sample in enumerate(split.samples, 1) if sample.size}
     labels = {id: label for label, id in enumerate(split.category_ids, 1)}
     results = []
     for index, each in enumerate(read_predictions(path)):
         try:
-            if each["image_id"] not in images:
+            if str(each["image_id"]) not in images:
                 raise ValueError(f"the truth has no image {each['image_id']}")
             if not agnostic and each.get("category_id") not in labels:
                 raise ValueError(f"the truth has no category {each.get('category_id')}, only {sorted(labels)}")
-            number, size = images[each["image_id"]]
+            number, size = images[str(each["image_id"])]
             mask = to_rle(each["segmentation"], size)
         except ValueError as error:
             raise InputError(f"{path}: prediction {index}: {error}. Check that both files are of one split.") from None

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.data.images import resize_labels
 from harness.data.layouts import MASK_SUFFIXES, files_by_stem
-from harness.data.masks import read_labels, read_truth
+from harness.data.masks import read_labels, read_truth, refuse_black_and_white
 from harness.data.model import IGNORE, Dataset, Protocol, Sample, Split
 from harness.errors import InputError, some
 from harness.recipe import Size
@@ -61,6 +61,7 @@ def _mean_iou(matrices: np.ndarray, protocol: Protocol) -> float | None:
 
 def score_masks(dataset: Dataset, split: Split, predictions: Path) -> Scores:
     """`predictions` is a folder with one label image for each sample, of the same name."""
+    refuse_black_and_white(split, dataset)
     files = files_by_stem(predictions, MASK_SUFFIXES)
     if missing := [sample.name for sample in split.samples if sample.name not in files]:
         raise InputError(f"{predictions} has no prediction for {some(missing)}. Every image needs one.")

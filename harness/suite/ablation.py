@@ -1,6 +1,7 @@
 """The suite behind `harness ablate`: a paper's ablation tables, or one made from `--vary`."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from harness.method import Method
 from harness.scoring.scores import HEADLINE
 from harness.suite.document import Document, parse
 from harness.suite.load import PACKAGED, Suite, load_suite, make_table, validate
-from harness.suite.plan import Request, split_pair
+from harness.suite.plan import Request, distinct_jobs, make_plan, split_pair
 
 HOLDOUT = 0.1
+MAX_ROWS = 256
 _USUAL_DATASET = {"semantic": "suim", "instance": "usis10k"}
 
 
@@ -31,12 +33,20 @@ def _values(text: str, request: Request) -> list[tuple[str, Any]]:
     key, values = split_pair(text, "--vary", "KEY=A,B,C")
     if key in request.changes:
         raise InputError(f"--vary {text}: --set fixes {key} too. Leave out one of them.")
-    return [(key, value) for value in parse(f"[{values}]", f"--vary {key}").data]
+    parsed = parse(f"[{values}]", f"--vary {key}").data
+    if not isinstance(parsed, list) or len(parsed) < 2 or any(parsed.count(value) > 1 for value in parsed):
+        raise InputError(f"--vary {text}: give two or more different values. For one value, use --set.")
+    return [(key, value) for value in parsed]
 
 
 def _varied(method: Method, vary: Sequence[str], request: Request) -> Suite:
     """One row for each combination of values, compared on validation data. The first is the base."""
-    combinations = [dict(each) for each in itertools.product(*(_values(text, request) for text in vary))]
+    axes = [_values(text, request) for text in vary]
+    if len({axis[0][0] for axis in axes}) < len(axes):
+        raise InputError("--vary names a setting twice. List all its values at once, as in --vary KEY=A,B,C.")
+    if math.prod(map(len, axes)) > MAX_ROWS:
+        raise InputError(f"--vary makes more than {MAX_ROWS} combinations. Vary fewer settings at once.")
+    combinations = [dict(each) for each in itertools.product(*axes)]
     labels = [", ".join(f"{key}={value}" for key, value in each.items()) for each in combinations]
     named = [*(name for name in request.only if name in OFFICIAL or name == GENERATED), *request.data]
     fitting = [name for name in dict.fromkeys(named) if name not in OFFICIAL or OFFICIAL[name].task == method.task]
@@ -46,7 +56,6 @@ def _varied(method: Method, vary: Sequence[str], request: Request) -> Suite:
         "columns": [{"label": name, "dataset": name} for name in fitting or [_USUAL_DATASET[method.task]]],
         "metrics": ["params", "gflops", "fps", f"{headline}_validation", headline],
         "base": labels[0],
-        "varied": keys,
         "set": {"holdout": HOLDOUT},
         "rows": [
             {"label": label, "method": method.name, "set": each}
@@ -56,4 +65,11 @@ def _varied(method: Method, vary: Sequence[str], request: Request) -> Suite:
     }
     document = Document(" ".join(f"--vary {text}" for text in vary), data)
     table = make_table(f"{method.name}/vary-{'-'.join(keys)}", validate(document), document, Path())
-    return Suite(table.name, table.title, [table])
+    suite = Suite(table.name, table.title, [table])
+    cells = make_plan(suite, request)
+    if len(distinct_jobs(cells)) < sum(len(cell.jobs) for cell in cells):
+        raise InputError(
+            f"{document.name}: some rows would be the same job, since --set or the preset replaces what they vary. "
+            "Leave out that flag."
+        )
+    return suite

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from harness.errors import InputError
 from harness.files import read_text
 
-MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1 << 20, 100_000, 16
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1 << 16, 100_000, 16
 Location = tuple[str | int, ...]
 
 
@@ -50,9 +51,9 @@ def parse(text: str, name: str) -> Document:
     yaml.max_depth = MAX_DEPTH
     try:
         document.data = document._plain(yaml.load(text), ())
-    except RecursionError:
+    except (RecursionError, MaxDepthExceededError):
         raise InputError(f"{name} expands past {MAX_VALUES:,} values or {MAX_DEPTH} levels. Simplify it.") from None
-    except (YAMLError, ValueError) as error:
+    except Exception as error:  # Odd tags and keys raise built-in errors of many kinds.
         mark = getattr(error, "problem_mark", None)
         problem = " ".join(str(getattr(error, "problem", None) or error).split())
         raise InputError(

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.data.catalog import GENERATED, OFFICIAL
 from harness.errors import InputError, unknown
+from harness.files import user_path
 from harness.method import Task
 from harness.registry import find_method
 from harness.settings import PATH_KEYS, Change, Layer, explain
@@ -50,7 +51,7 @@ class Table:
         if isinstance(value, dict):
             return {role: self._anchored(each) for role, each in value.items()}
         is_path = isinstance(value, str) and value.lower() not in ("true", "false", "yes", "no", "on", "off")
-        return self.folder / Path(value).expanduser() if is_path else value
+        return self.folder / user_path(value) if is_path else value
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,9 @@ def make_table(name: str, spec: SuiteFile, document: Document, folder: Path) -> 
     for location, base in [((), spec.base), *((("rows", index), row.base) for index, row in enumerate(spec.rows))]:
         if base is not None:
             _check_name("row", base, labels, document, (*location, "base"))
+    for index, row in enumerate(spec.rows):
+        for label in row.differences:
+            _check_name("column", label, [each.label for each in columns], document, ("rows", index, "differences"))
     valid = (*COSTS, *SCORES[task])
     for index, metric in enumerate(spec.metrics or ()):
         _check_name("metric", metric, valid, document, ("metrics", index))

@@ -8,11 +8,13 @@ from pathlib import Path
 from harness.data.catalog import GENERATED, OFFICIAL
 from harness.errors import InputError, unknown
 from harness.files import digest
+from harness.recipe import Recipe
 from harness.registry import find_method
 from harness.settings import Change, Layer, Preset, Settings, check_keys, keys_of, layer, preset_layers, resolve
 from harness.suite.document import parse
 from harness.suite.load import Suite, Table
 from harness.suite.schema import Column
+from harness.weights import read_info
 
 _NO_DEPARTURE = ("seed", "test_batch", "track_test", "pretrained", "weights_classes", "enhancer_weights", "holdout")
 """Settings that leave the paper's protocol as it is, or whose effect on it is named in other words."""
@@ -82,7 +84,7 @@ def parse_changes(texts: Sequence[str]) -> Layer:
     for text in texts:
         key, value = split_pair(text, "--set", "KEY=VALUE")
         is_path = key.endswith(("weights", "pairs")) and value != "null"
-        parsed = Path(value).expanduser() if is_path else parse(value, f"--set {key}").data
+        parsed = Path(value) if is_path else parse(value, f"--set {key}").data
         changes[key] = Change(parsed, f"--set {text}")
     return changes
 
@@ -116,20 +118,31 @@ def _select(suite: Suite, only: Sequence[str]) -> list[tuple[Table, int, Column]
     return chosen
 
 
+def _is_compared(table: Table, row: int, key: str) -> bool:
+    """Whether a row's setting is what the row is about, so that no preset may undo it.
+
+    Those are the options of its network, and what tells its training from that of another row of the same method.
+    """
+    own = table.spec.rows[row]
+    peers = (each for each in table.spec.rows if each.method == own.method)
+    differs = key in Recipe.model_fields and any(each.set.get(key) != own.set[key] for each in peers)
+    return differs or key in type(find_method(own.method).options).model_fields
+
+
 def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
     spec, method = table.spec, find_method(table.spec.rows[row].method)
     for preset, values in spec.presets.items():
         check_keys(method, table.changes(values, "presets", preset))
     own = table.changes(spec.rows[row].set, "rows", row, "set")
     layers = [
+        layer({"track_test": spec.chosen_on_test and request.preset == "paper"}, table.document.name),
         layer(method.datasets.get(column.dataset, {}), f"{method.name}'s recipe for {column.dataset}"),
         table.changes(spec.set, "set"),
         table.changes(column.set, "columns", table.columns.index(column), "set"),
         own,
         *preset_layers(method, request.preset),
         table.changes(spec.presets.get(request.preset, {}), "presets", request.preset),
-        # What a row changes in the network is what the row is about, so no preset undoes it.
-        {key: change for key, change in own.items() if key in type(method.options).model_fields or key in spec.varied},
+        {key: change for key, change in own.items() if _is_compared(table, row, key)},
     ]
     place = table.document.place("rows", row)
     asked = {key: change for key, change in request.changes.items() if key in keys_of(method)}
@@ -139,6 +152,12 @@ def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
     departures = [f"the {request.preset} preset"] * (request.preset != "paper") + [asked[key].place for key in changed]
     if settings.run.pretrained is False and settings.options.pretrained_files() and not settings.run.weights:
         departures.append("no pretrained weights")
+    run = settings.run
+    if run.enhancer and run.enhancer_weights and run.enhancer_weights.is_file() and read_info(run.enhancer_weights):
+        departures.append("an enhancer trained here")
+    if spec.chosen_on_test and request.preset == "paper" and not (run.weights or settings.tracks_test):
+        departures.append("no checkpoint chosen on the test set")
+    departures += filter(None, [spec.rows[row].differences.get(column.label)])
     other_network = any(key in ("size", "classes", *type(method.options).model_fields) for key in changed)
     cost_only = request.cost_only or spec.cost_only
     seeds = range(settings.run.seed, settings.run.seed + (1 if cost_only else request.seeds))
@@ -154,7 +173,16 @@ def make_plan(suite: Suite, request: Request) -> list[Cell]:
     valid = set().union(*(keys_of(find_method(table.spec.rows[row].method)) for table, row, _ in chosen))
     for key in request.changes.keys() - valid:
         raise InputError(f"{request.changes[key].place}: {unknown('setting', key, valid)}")
-    return [_cell(table, row, column, request) for table, row, column in chosen]
+    cells = [_cell(table, row, column, request) for table, row, column in chosen]
+    firsts: dict[tuple[int, str], Cell] = {}
+    for cell in cells:
+        first = firsts.setdefault((id(cell.table), cell.column.label), cell)
+        if first.jobs[0].settings.run.classes != cell.jobs[0].settings.run.classes:
+            raise InputError(
+                f"{cell.table.document.place('rows', cell.row)}: '{first.label}' and '{cell.label}' have other "
+                "`classes`, so their scores cannot share a column. Run them apart, or set `classes` by column."
+            )
+    return cells
 
 
 def distinct_jobs(cells: Sequence[Cell]) -> dict[str, tuple[Job, str]]:

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict
 
+from harness.data.catalog import OFFICIAL
+from harness.errors import unknown
 from harness.recipe import Strict
 from harness.settings import Preset
 
@@ -23,6 +25,8 @@ def _millions(value: Any) -> Any:
 def _dataset_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise ValueError("a dataset is named with letters, digits and dashes; give its folder as --data NAME=FOLDER")
+    if name not in OFFICIAL and name.lower() in OFFICIAL:
+        raise ValueError(unknown("dataset", name, OFFICIAL))
     return name
 
 
@@ -49,6 +53,8 @@ class Row(_Part):
     set: dict[str, Any] = {}
     published: dict[str, Any] = {}
     """By metric; under each column's label where the suite has `columns`."""
+    differences: dict[str, str] = {}
+    """By column label: why the published score cannot be compared with a run of this row."""
     components: dict[str, Number] = {}
     """Published parameters by part of the network."""
     base: str | None = None
@@ -67,8 +73,8 @@ class SuiteFile(_Part):
     cost_only: bool = False
     base: str | None = None
     chart: str | None = None
-    varied: list[str] = []
-    """Recipe keys that the rows compare, and that a preset therefore leaves as each row sets them."""
+    chosen_on_test: bool = False
+    """The published scores are those of the best checkpoint on the test set."""
     set: dict[str, Any] = {}
     presets: dict[Preset, dict[str, Any]] = {}
     rows: list[Row] = []

@@ -7,6 +7,7 @@ from harness import Recipe, Size
 UWSEGFORMER_PIPELINE = Recipe(
     batch=8,
     steps=160_000,
+    validations=40,
     size=Size(640, 480),
     # The authors scale the shorter side to between 320 and 1280 pixels, and cut a 640x480 window from that.
     scale=(320 / 480, 1280 / 480),
@@ -15,7 +16,7 @@ UWSEGFORMER_PIPELINE = Recipe(
 )
 """The data, batch and length with which the UWSegFormer paper trains on SUIM. A method adds its own optimiser."""
 
-UWSEGFORMER_DATASETS: dict[str, dict[str, Any]] = {"dut": {"steps": 40_000}}
+UWSEGFORMER_DATASETS: dict[str, dict[str, Any]] = {"dut": {"steps": 40_000, "validations": 10}}
 """Where that pipeline differs by dataset."""
 
 SGD_BASELINE = UWSEGFORMER_PIPELINE.but(optimizer="sgd", lr=0.01, weight_decay=5e-4, power=0.9, min_lr=1e-4)

@@ -4,8 +4,7 @@ dataset: suim
 metrics: [gflops, mIoU]
 base: 4 layers
 chart: UIQA layers
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: 1 layer
     method: uwsegformer
@@ -40,4 +39,4 @@ rows:
     published: {mIoU: 81.32}
 notes:
   - The figure prints no numbers. Those for 2, 3 and 6 layers come from comments in the authors' code, on a series of runs that we take to be this figure's.
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.

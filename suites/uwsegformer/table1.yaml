@@ -3,8 +3,7 @@ source: UWSegFormer (arXiv 2503.23422), Table 1
 dataset: suim
 metrics: [params, gflops, mIoU, fps]
 base: baseline
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: baseline
     method: segformer
@@ -25,4 +24,4 @@ rows:
     method: uwsegformer
     published: {params: 21.78 M, gflops: 3.21, mIoU: 82.12, fps: 62.42}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.

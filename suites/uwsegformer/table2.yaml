@@ -3,8 +3,7 @@ source: UWSegFormer (arXiv 2503.23422), Table 2
 dataset: dut
 metrics: [gflops, fps, mIoU]
 base: C = 128
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: C = 128
     method: uwsegformer
@@ -18,5 +17,5 @@ rows:
     set: {decoder_width: 512}
     published: {gflops: 4.99, fps: 53.82, mIoU: 71.49}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
   - The paper prints the FPS of C = 256 as 54,75.

@@ -3,8 +3,7 @@ source: UWSegFormer (arXiv 2503.23422), Table 3
 dataset: suim
 metrics: [params, gflops, mIoU]
 base: 4 heads
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: 1 head
     method: uwsegformer
@@ -27,4 +26,4 @@ rows:
     set: {uiqa_heads: 5}
     published: {params: 24.26 M, gflops: 3.25, mIoU: 81.78}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.

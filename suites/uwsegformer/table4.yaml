@@ -3,8 +3,7 @@ source: UWSegFormer (arXiv 2503.23422), Table 4
 dataset: suim
 metrics: [mIoU]
 base: Scharr
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: Laplacian
     method: uwsegformer
@@ -27,5 +26,5 @@ rows:
     set: {edge: scharr}
     published: {mIoU: 82.12}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
   - The authors' release has no working edge loss, so ours follows the paper's text, with textbook kernels.

@@ -2,8 +2,7 @@ title: "UWSegFormer, Table 5: MAA on other encoders"
 source: UWSegFormer (arXiv 2503.23422), Table 5
 dataset: suim
 metrics: [params, gflops, mIoU]
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: Swin
     method: swin-upernet
@@ -20,5 +19,5 @@ rows:
     base: LVT
     published: {params: 3.59 M, gflops: 5.29, mIoU: 80.99}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
   - Only an MAA width of 512 gives the 29.27 M parameters of Swin + MAA, so that row uses it; the paper's text says 128.

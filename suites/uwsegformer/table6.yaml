@@ -4,8 +4,7 @@ columns:
   - {label: SUIM, dataset: suim}
   - {label: DUT, dataset: dut}
 metrics: [gflops, fps, mIoU]
-presets:
-  paper: {track_test: true}  # The authors took the best checkpoint on the test set.
+chosen_on_test: true
 rows:
   - label: FCN
     method: fcn
@@ -55,7 +54,10 @@ rows:
     method: uiss-net
     about: {Encoder: ResNet-50}
     note: >-
-      The paper calls it USS-Net. Its 342 GFLOPs is twice the 171 that the network costs at 512x512, and its own script doubles the count; at 640x480 it costs about 200. Its 72.09 equals the figure in its own paper, whose code uses 8 classes at 512x512.
+      The paper calls it USS-Net. This row runs at its own 512x512, where the network costs 171 GFLOPs (200 at 640x480).
+      The published 342 is twice that, and its authors' script doubles the count.
+    differences:
+      SUIM: the published 72.09 equals the figure in UISS-Net's own paper, whose code uses 8 classes at 512x512
     published:
       SUIM: {gflops: 342, fps: 16.14, mIoU: 72.09}
       DUT: {gflops: 342, fps: 15.23, mIoU: 67.87}
@@ -78,5 +80,5 @@ rows:
       SUIM: {gflops: 3.21, fps: 62.42, mIoU: 82.12}
       DUT: {gflops: 3.21, fps: 62.25, mIoU: 71.41}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Ours are never chosen on the test set; under the paper preset the best on it is given too, named as such.
+  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
   - The published FPS were taken on an RTX 3080 Ti.

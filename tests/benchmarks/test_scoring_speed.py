@@ -59,6 +59,5 @@ def test_mask_ap_from_files(tmp_path, images, detections):
     (_, ours), (_, theirs) = rounds[0]
     assert json.loads(ours)["metrics"]["mAP"] == pytest.approx(float(theirs.split()[-1]), abs=1e-9)
     our_time, their_time = (median(seconds for seconds, _ in side) for side in zip(*rounds, strict=True))
-    print(
-        f"\n{images} images x {detections}: {our_time:.2f} s, pycocotools {their_time:.2f} s, {their_time / our_time:.1f}x"
-    )
+    ratio = their_time / our_time
+    print(f"\n{images} images x {detections}: {our_time:.2f} s, pycocotools {their_time:.2f} s, {ratio:.1f}x")

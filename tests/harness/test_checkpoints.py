@@ -1,5 +1,6 @@
 import argparse
 import os
+from collections import defaultdict, deque
 
 import numpy as np
 import pytest
@@ -7,6 +8,10 @@ import torch
 
 from harness import InputError
 from harness.compute.checkpoints import read_checkpoint
+
+
+class ConfigDict(dict):
+    pass
 
 
 class Runs:
@@ -23,6 +28,9 @@ def test_objects_beside_the_tensors_are_passed_over_and_never_run(tmp_path, zipp
     extras = [
         Runs(exec, f"open({str(mark)!r}, 'w')"),
         Runs(getattr, argparse.Namespace, "x"),
+        ConfigDict(a=ConfigDict(b=1)),
+        defaultdict(list, a=[1]),
+        deque([1, 2], 5),
         np.ones(3),
         np.float64(1),
     ]

@@ -1,15 +1,19 @@
 import json
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from harness import InputError, Size
+from harness.data.check import check_dataset
 from harness.data.coco import decode, object_rles, to_rle
 from harness.data.generate import write_scenes
 from harness.data.images import image_size, read_image, resize_labels
-from harness.data.load import check_sizes, load_dataset, with_holdout
+from harness.data.load import load_dataset, with_holdout
 from harness.data.masks import read_truth
 
 
@@ -45,14 +49,14 @@ def test_suim_as_it_comes(tmp_path):
     Image.new("L", (8, 1)).save(tmp_path / "SUIM/TEST/masks/FV/plain.bmp")
     for classes, expected in (("default", [0, 1, 0, 2, 3, 4, 5, 0]), ("all", list(range(8)))):
         dataset = load_dataset("suim", "semantic", tmp_path, classes)
-        check_sizes(dataset)
+        check_dataset(dataset)
         assert [read_truth(split.samples[0], dataset).tolist() for split in dataset.splits.values()] == [[expected]] * 2
     assert "1 train images, where SUIM has 1,525" in dataset.departures
 
 
 def test_real_suim(real_data):
     dataset = load_dataset("suim", "semantic", real_data / "suim")
-    check_sizes(dataset)
+    check_dataset(dataset)
     masks = [resize_labels(read_truth(sample, dataset), Size(640, 480)) for sample in dataset.splits["test"].samples]
     assert np.bincount(np.ravel(masks)).tolist() == [20_809_850, 989_553, 2_812_184, 214_210, 6_370_872, 2_595_331]
     tall = [sample for sample in dataset.splits["train"].samples if image_size(sample.mask) != image_size(sample.image)]
@@ -136,6 +140,7 @@ def test_image_modes_and_exif_give_the_clean_picture(tmp_path):
     Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.png", exif=exif)
     Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
     Image.fromarray(grey).convert("RGBA").save(tmp_path / "alpha.png")
+    Image.fromarray(grey).save(tmp_path / "xmp.webp", lossless=True, xmp=b'<x tiff:Orientation="6"/>')
     for path in tmp_path.iterdir():
         assert image_size(path) == (6, 4)
         assert np.array_equal(read_image(path), np.dstack([grey] * 3))
@@ -149,7 +154,9 @@ def test_a_polygon_of_two_points_is_dropped_and_the_others_stay():
 def test_all_faults_are_listed_before_training(toy, copy):
     Image.new("L", (5, 5)).save(copy / "train/masks/train_00002.png")
     (copy / "test/images/test_00001.jpg").write_bytes(b"")
+    Image.new("L", (128, 96), 7).save(copy / "test/masks/test_00002.png")
     done = toy(data=copy)
+    assert "test_00002.png holds the values 7" in done.err
     assert "train_00002.jpg is 128x96 but its labels are 5x5" in done.err
     assert "test_00001.jpg cannot be read" in done.err
     assert "training" not in done.err
@@ -168,3 +175,30 @@ def test_holdout_keeps_copies_of_an_image_together(copy):
     splits = with_holdout(load_dataset("a", "semantic", copy), 0.25).splits
     train, val = ({sample.name.removesuffix("-again") for sample in splits[name].samples} for name in ("train", "val"))
     assert (len(splits["train"]), len(splits["val"]), train & val) == (12, 4, set())
+
+
+def test_black_and_white_masks_do_not_train(toy, copy):
+    for path in copy.glob("train/masks/*"):
+        Image.open(path).point(lambda label: 255 * (label > 0)).save(path)
+    done = toy(data=copy)
+    assert "hold only 0 and 255" in done.err
+    assert "training" not in done.err
+
+
+@pytest.mark.parametrize(("task", "labels"), [("semantic", "Test/masks"), ("instance", "annotations/Test.json")])
+def test_the_validation_split_never_replaces_a_test_split_that_exists(copy, task, labels):
+    (copy / "test").rename(copy / "Test")
+    (copy / "annotations/test.json").rename(copy / "annotations/Test.json")
+    assert len(load_dataset("a", task, copy).splits["test"]) == 5
+    (copy / labels).rename(copy / "elsewhere")
+    with pytest.raises(InputError, match="has no labels where they are looked for"):
+        load_dataset("a", task, copy)
+    shutil.rmtree(copy / "Test")
+    assert load_dataset("a", task, copy).tests_on_val
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_in_an_old_encoding_reaches_the_report(toy, copy):
+    for path in copy.glob("test/*/test_00001.*"):
+        path.rename(path.with_stem(os.fsdecode(b"r\xe9cif")))
+    assert "r?cif" in Path(toy(data=copy).json["report"]).read_text()

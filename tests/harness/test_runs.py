@@ -14,7 +14,9 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from tests.harness.conftest import TOY
+from harness.source import method_digests
+from tests.harness.conftest import TOY, ToyOptions
+from tests.reports.pages import cells, parse
 
 
 def test_a_finished_job_is_reused_and_its_folder_describes_it(toy):
@@ -45,7 +47,7 @@ def test_scores_are_those_of_the_prediction_files(toy, cli, scenes):
 
 def test_equal_rows_share_one_job(toy):
     done = toy(
-        rows="[{method: toy}, {label: same, method: toy, set: {lr: 2e-2}}, {label: other, method: toy, set: {lr: 1e-3}}]"
+        rows="[{method: toy}, {label: a, method: toy, set: {lr: 2e-2}}, {label: b, method: toy, set: {lr: 1e-3}}]"
     )
     first, same, other = (row["run"] for row in done.rows)
     assert done.json["jobs"] == 2
@@ -155,7 +157,8 @@ def test_an_imported_checkpoint_is_mapped_to_the_classes_by_name(toy):
 
 
 def test_images_are_enhanced_once_for_all_rows(toy):
-    rows = "[{method: toy, set: {enhancer: nu2net}}, {label: wide, method: toy, set: {enhancer: nu2net, width: 3}}, {label: raw, method: toy}]"
+    wide = "{label: wide, method: toy, set: {enhancer: nu2net, width: 3}}"
+    rows = "[{method: toy, set: {enhancer: nu2net}}, " + wide + ", {label: raw, method: toy}]"
     done = toy("--preset", "smoke", rows=rows)
     enhanced, _, raw = (load_file(Path(row["run"]) / "weights.safetensors") for row in done.rows)
     assert not torch.equal(enhanced["stem.weight"], raw["stem.weight"])
@@ -163,6 +166,8 @@ def test_images_are_enhanced_once_for_all_rows(toy):
     assert done.err.count("training the enhancer") == 1
     assert done.err.count("enhancing") == 2  # The training images, and later the test images.
     assert "enhancer_weights=FILE" in toy(rows=rows).err
+    [own] = Path("runs/enhanced").glob("*/weights.safetensors")
+    assert "an enhancer trained here" in toy("--set", f"enhancer_weights={own}", rows=rows).rows[0]["differences"]
 
 
 def test_without_data_or_gpu_it_names_both_and_its_advice_works(cli, offered):
@@ -221,7 +226,7 @@ def test_vary_compares_on_held_out_training_images(cli, offered, scenes, tmp_pat
 
 def test_a_cached_run_and_scoring_import_no_torch(tmp_path, scenes):
     (tmp_path / "suite.yaml").write_text("dataset: suim\nrows: [{method: segformer}]")
-    code = "import atexit, sys; from harness.cli import main; atexit.register(lambda: print('torch' in sys.modules)); main()"
+    code = "import atexit, sys, harness.cli; atexit.register(lambda: print('torch' in sys.modules)); harness.cli.main()"
 
     def imports_torch(*args):
         done = subprocess.run(
@@ -246,3 +251,50 @@ def test_the_cost_of_a_changed_network_is_not_compared_with_the_published_one(cl
 
     assert "\u22123.72" in page("lr=0.1")
     assert "\u22123.72" not in page("width=4")
+
+
+def test_settings_without_effect_keep_the_training(toy, scenes, tmp_path):
+    data = shutil.copytree(scenes, tmp_path / "data", ignore=shutil.ignore_patterns("val"))
+    assert toy(data=data).rows[0]["status"] == "done"
+    assert toy("--set", "micro_batch=4", "--set", "validations=7", data=data).rows[0]["status"] == "cached"
+
+
+def test_code_on_the_options_is_hashed_where_there_is_some():
+    class Derived(ToyOptions):
+        @property
+        def doubled(self):
+            return 2 * self.width
+
+    assert ToyOptions.__module__ not in method_digests(TOY)
+    assert __name__ in method_digests(replace(TOY, options=Derived()))
+
+
+def test_another_command_leaves_a_report_alone(toy):
+    report = Path(toy().json["report"])
+    before = report.read_text()
+    assert toy("--set", "broken=true").code == 1
+    assert report.read_text() == before
+
+
+def test_a_score_chosen_on_test_stands_against_ours_of_that_kind(toy, scenes, tmp_path):
+    real = shutil.copytree(scenes, tmp_path / "real", ignore=shutil.ignore_patterns("GENERATED.txt"))
+
+    def run(*flags, more=""):
+        rows = "[{method: toy, published: {mIoU: 99.0}" + more + "}]"
+        done = toy(*flags, rows=rows, data=real, more="chosen_on_test: true")
+        grid = cells(parse(Path(done.json["report"]).read_text()))
+        return done.rows[0], {key[2]: text for key, text in grid.items() if key[3] == "Δ"}
+
+    row, deltas = run()
+    assert row["published"] == {"mIoU": 99}
+    assert deltas == {"mIoU (chosen on test)": f"\u2212{99 - round(row['measured']['mIoU_best_on_test'], 2):.2f}"}
+    row, deltas = run("--set", "track_test=false")
+    assert (row["differences"], deltas) == (["no checkpoint chosen on the test set"], {})
+    row, deltas = run(more=", differences: {own: other classes}")
+    assert (row["differences"], deltas) == (["other classes"], {})
+
+
+def test_notes_reach_the_terminal_and_json(cli, offered):
+    Path("suite.yaml").write_text("dataset: dut\nrows: [{method: toy, note: From a comment.}]\nnotes: [On a GPU.]")
+    assert "toy: From a comment.\nNote: On a GPU." in cli("run", "suite.yaml", "--cost-only").out
+    assert cli("run", "suite.yaml", "--cost-only", "--json").rows[0]["note"] == "From a comment."

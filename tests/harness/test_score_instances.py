@@ -167,6 +167,10 @@ def test_a_box_beside_the_mask_changes_nothing(score):
         ({"score": float("nan")}, "finite"),
         ({"segmentation": encoded([0, 0, 5, 0, 5, 5], 20, 30)}, "its mask is 30x20 and its image 200x150"),
         ({"segmentation": {"size": [HEIGHT, WIDTH], "counts": "!!"}}, "invalid RLE"),
+        ({"segmentation": {"size": [HEIGHT, WIDTH], "counts": [5, 5]}}, "do not add up"),
+        ({"segmentation": {"size": [HEIGHT, WIDTH], "counts": [2**40]}}, "less than or equal"),
+        ({"segmentation": {"size": [HEIGHT, WIDTH], "counts": ""}}, "no run lengths"),
+        ({"segmentation": [0, 0, 5, 0, 5, 5]}, "['segmentation'][0]: Input should be a valid array"),
         ({"segmentation": None}, "segmentation"),
     ],
 )
@@ -177,3 +181,31 @@ def test_a_bad_prediction_is_refused_by_name(score, perfect, change, cause):
     assert (done.code, done.out) == (2, "")
     assert "results.json" in done.err
     assert cause in done.err
+
+
+def test_ids_are_matched_as_they_are_written(score, perfect):
+    truth, results = perfect
+    names = {image["id"]: "1" * (index + 1) + "_" + "1" * (20 - index) for index, image in enumerate(truth["images"])}
+    names[truth["images"][0]["id"]] = 7
+    for image in truth["images"]:
+        image["id"] = names[image["id"]]
+    for each in (*truth["annotations"], *results):
+        each["image_id"] = str(names[each["image_id"]])
+    assert score(truth, results).json["metrics"]["mAP"] == pytest.approx(100)
+
+
+def test_an_unused_parent_category_may_share_a_name(score, perfect):
+    truth, results = perfect
+    truth["categories"].append({"id": 0, "name": "class 9"})
+    assert score(truth, results).json["metrics"]["mAP"] == pytest.approx(100)
+
+
+def test_a_line_is_no_object_and_a_box_without_a_mask_is_refused(score, perfect):
+    truth, results = perfect
+    truth["annotations"].append({**truth["annotations"][0], "segmentation": [[0, 0, 9, 9]]})
+    assert score(truth, results).json["metrics"]["mAP"] == pytest.approx(100)
+    truth["annotations"][-1]["segmentation"] = []
+    assert f"annotations {len(results)} have no mask" in score(truth, results).err
+    for each in truth["annotations"]:
+        each["segmentation"] = [[0.1, 0.1, 0.9, 0.1, 0.9, 0.9]]
+    assert "polygons from 0 to 1" in score(truth, results).err

@@ -65,11 +65,13 @@ def test_indices_colours_and_palettes_give_one_score(score):
     colours = SUIM_COLOURS[[0, 1, 3, 4, 5, 6]][labels]
     foreign = Image.fromarray(labels)
     foreign.putpalette(list(range(18)))
+    painted = Image.fromarray(labels + 10)
+    painted.putpalette([0] * 30 + SUIM_COLOURS[[0, 1, 3, 4, 5, 6]].ravel().tolist())
     forms = [
         labels,
         colours,
         np.dstack([labels] * 3),
-        Image.fromarray(colours).quantize(6),
+        painted,
         foreign,
         Image.fromarray(labels.astype(np.uint16)),
     ]
@@ -91,3 +93,15 @@ def test_a_bad_prediction_is_refused_by_name(score, predictions, cause):
     done = score([[[0, 1]]] * 2, predictions, "--classes", 2)
     assert (done.code, done.out) == (2, "")
     assert cause in done.err
+
+
+def test_a_palette_that_can_be_read_both_ways_is_refused(score):
+    image = Image.fromarray(np.uint8([[0, 1]]))
+    image.putpalette([0, 0, 0, 255, 0, 0])  # Red is the robots' colour, and 1 the divers' index.
+    assert "0.png has a palette of the dataset's colours" in score([[[0, 1]]], [image], "--dataset", "suim").err
+
+
+def test_black_and_white_truth_is_refused(score):
+    done = score([[[0, 255]], [[0, 0]]], [[[0, 0]]] * 2, "--classes", 2)
+    assert done.code == 2
+    assert "hold only 0 and 255" in done.err

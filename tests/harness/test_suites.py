@@ -41,7 +41,14 @@ def plan(path, *changes, **request):
         ("title: Mine", "base: frist", "suite.yaml:1: unknown row 'frist'. Did you mean 'first'?"),
         ("title: Mine", "include: [suite.yaml]", "suite.yaml:1: includes form a circle"),
         ("title: Mine", "presets: {quick: {stpes: 3}}", "suite.yaml:1: for uwsegformer, unknown setting 'stpes'"),
-        ("Mine", "[" * 5000, "suite.yaml"),
+        ("Mine", "[" * 5000, "suite.yaml expands past"),
+        ("Mine", "x" * 70_000, "suite.yaml is larger than the limit"),
+        ("Mine", "!!bool x", "suite.yaml:1: this is not valid YAML"),
+        ("Mine", "2024-01-01", "suite.yaml:1: title: it must be text; put it in quotes"),
+        ("suim", "SUIM", "suite.yaml:2: dataset: unknown dataset 'SUIM'. Did you mean 'suim'?"),
+        ("edge: sobel", "param_rules: [{match: '*head'}]", "'*head' is not a regular expression"),
+        ("edge: sobel", "param_rules: [{match: a, decy: 0}]", "unknown key 'decy'. Did you mean 'decay'?"),
+        ("rows:", "rows:\n  - {method: fcn, set: {classes: all}}", "their scores cannot share a column"),
         (SUITE, "", "suite.yaml is not a suite"),
     ],
     ids=lambda value: value[:20],
@@ -70,6 +77,7 @@ def test_aliases_that_multiply_are_refused(cli):
         (["--set", "size=big"], "WIDTHxHEIGHT"),
         (["--data", "siim=."], "Did you mean 'suim'?"),
         (["--data", "suim=nowhere"], "nowhere is not a folder"),
+        (["--data", "suim=~nobody-here/x"], "is not a folder"),
         (["--device", "tpu"], "choose cpu, cuda or cuda:N"),
     ],
 )
@@ -127,3 +135,34 @@ def test_shared_jobs_count_once(suite, cells, jobs, preset):
 def test_every_packaged_suite_plans_under_every_preset(path):
     for preset in ("paper", "quick", "smoke"):
         assert plan(path, preset=preset)
+
+
+def test_a_preset_keeps_what_tells_two_rows_of_a_method_apart(tmp_path):
+    (tmp_path / "suite.yaml").write_text(
+        "dataset: suim\nrows: [{label: a, method: fcn, set: {lr: 0.1, steps: 9999}}, "
+        "{label: b, method: fcn, set: {lr: 0.2, steps: 9999}}]"
+    )
+    for preset in ("quick", "smoke"):
+        recipes = [cell.jobs[0].settings.recipe for cell in plan(tmp_path / "suite.yaml", preset=preset)]
+        assert [(each.lr, each.steps == 9999) for each in recipes] == [(0.1, False), (0.2, False)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--vary epochs=1,2 --set steps=5", "would be the same job"),
+        ("--vary lr=1,2 --vary lr=3,4", "names a setting twice"),
+        ("--vary lr=1,1", "two or more different values"),
+        ("--vary classes=default,all", "cannot share a column"),
+    ],
+)
+def test_a_variation_that_compares_nothing_is_refused(cli, flags, message):
+    done = cli("ablate", "fcn", "--dry-run", *flags.split())
+    assert done.code == 2
+    assert message in done.err
+
+
+def test_uwsegformers_tables_score_the_test_split_every_4000_steps():
+    for cell in plan("suites/uwsegformer/table6.yaml", only=["fcn", "pidnet", "uwsegformer"]):
+        settings = cell.jobs[0].settings
+        assert (settings.tracks_test, settings.recipe.steps / settings.recipe.validations) == (True, 4000)

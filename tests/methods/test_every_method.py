@@ -7,20 +7,27 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hotcoco import mask as rle
+from PIL import Image
 
-from harness.recipe import Recipe
+from harness.data.generate import write_scenes
+from harness.recipe import Recipe, Size
 from harness.registry import methods
 from harness.settings import RunOptions
 from harness.source import source_digests
 
 NAMES = sorted(methods())
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+BRIEFLY = {"steps": 40, "optimizer": "adamw", "lr": 0.002, "param_rules": [], "schedule": "constant", "scale": [1, 1]}
+"""Just long enough that predictions depend on the image. Blank ones would agree whatever the batch."""
+LONGER = {}
 
 
 def run(cli, name, data, device, *more):
-    Path("suite.yaml").write_text(f"dataset: own\nrows: [{{method: {name}}}]")
+    suite = {"dataset": "own", "presets": {"smoke": {**BRIEFLY, **LONGER.get(name, {})}}, "rows": [{"method": name}]}
+    Path("suite.yaml").write_text(json.dumps(suite))
     flags = "--preset", "smoke", "--data", f"own={data}", "--device", device, "--json"
     [row] = cli("run", "suite.yaml", *flags, *more).rows
     return row
@@ -49,28 +56,52 @@ def assert_same_detections(ours, theirs):
             assert min(differing, default=10**6) <= 8
 
 
+@pytest.fixture(scope="module")
+def orders(tmp_path_factory):
+    """One dataset with test images of two shapes, and its copy in which their names and ids run backwards."""
+    forwards, tall = (tmp_path_factory.mktemp("orders") / "data" for _ in range(2))
+    write_scenes(forwards, {"train": 8, "test": 4}, seed=1, size=Size(128, 96))
+    write_scenes(tall, {"test": 2}, seed=2, size=Size(80, 112))
+    coco, more = (json.loads((each / "annotations/test.json").read_text()) for each in (forwards, tall))
+    for path in tall.glob("test/*/*"):
+        path.rename(forwards / path.relative_to(tall).with_stem(f"test_{int(path.stem[5:]) + 4:05}"))
+    coco["images"] += [{**e, "id": e["id"] + 4, "file_name": f"test_{e['id'] + 3:05}.jpg"} for e in more["images"]]
+    coco["annotations"] += [{**each, "image_id": each["image_id"] + 4} for each in more["annotations"]]
+    (forwards / "annotations/test.json").write_text(json.dumps(coco))
+
+    backwards = shutil.copytree(forwards, tall.with_name("backwards"))
+    for path in list(backwards.glob("test/*/*")):
+        path.rename(path.with_stem(str(99 - int(path.stem[5:]))))
+    for image in coco["images"]:
+        image |= {"id": 100 - image["id"], "file_name": f"{100 - image['id']}.jpg"}
+    for each in coco["annotations"]:
+        each["image_id"] = 100 - each["image_id"]
+    (backwards / "annotations/test.json").write_text(json.dumps(coco))
+    return forwards, backwards
+
+
+def label_images(row):
+    return [np.asarray(Image.open(path)) for path in sorted(Path(row["predictions"]).glob("*.png"))]
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", NAMES)
-def test_trains_and_its_stored_weights_predict_the_same_in_other_batches_and_order(name, device, cli, scenes, tmp_path):
-    trained = run(cli, name, scenes, device)
+def test_trains_and_its_stored_weights_predict_the_same_in_other_batches_and_order(name, device, cli, orders):
+    trained = run(cli, name, orders[0], device)
     assert trained["status"] == "done"
     assert min(trained["measured"][cost] for cost in ("params", "gflops", "fps")) > 0
 
-    turned = shutil.copytree(scenes, tmp_path / "turned")
-    coco = json.loads((turned / "annotations/test.json").read_text())
-    for image in coco["images"]:
-        image["id"] = 100 - image["id"]
-    for each in coco["annotations"]:
-        each["image_id"] = 100 - each["image_id"]
-    (turned / "annotations/test.json").write_text(json.dumps(coco))
     weights = Path(trained["run"]) / "weights.safetensors"
-    again = run(cli, name, turned, device, "--set", f"weights={weights}", "--set", "test_batch=3")
-
+    again = run(cli, name, orders[1], device, "--set", f"weights={weights}", "--set", "test_batch=3")
     assert again["run"] != trained["run"]
     if methods()[name].task == "semantic":
-        assert again["per_class"] == pytest.approx(trained["per_class"], abs=0.02)
+        ours, theirs = label_images(again)[::-1], label_images(trained)
+        assert min((theirs[index] != theirs[index + 1]).mean() for index in range(3)) > 0.01
+        assert max((one != other).sum() for one, other in zip(ours, theirs, strict=True)) <= 8
     else:
-        assert_same_detections({100 - image: found for image, found in detections(again).items()}, detections(trained))
+        theirs = detections(trained)
+        assert sum(any(rle.area(each["segmentation"]) > 30 for each in found) for found in theirs.values()) >= 4
+        assert_same_detections({100 - image: found for image, found in detections(again).items()}, theirs)
 
 
 @pytest.mark.parametrize("name", NAMES)
