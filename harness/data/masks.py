@@ -70,7 +70,7 @@ def read_labels(path: Path, dataset: Dataset, colour: bool = False) -> np.ndarra
             return _from_colours(labels, corners, path)
         if not grey:
             raise InputError(
-                f"{path} holds colours. Save masks with one class index a pixel, or use a dataset whose colours are known."
+                f"{path} holds colours. Save one class index a pixel, or name a dataset with such colours."
             )
         labels = labels[..., 0]
     wrong = (labels != IGNORE) & ((labels >= len(dataset.classes)) | (labels < 0))

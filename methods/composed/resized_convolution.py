@@ -12,6 +12,7 @@ from torch import Tensor
 
 from harness.nn import declare_macs
 from methods.parts.layers import ConvBN, resize
+from methods.parts.winograd import convolve
 
 
 def _shifted_resizing(source: int, target: int, taps: int, device: torch.device) -> Tensor:
@@ -39,9 +40,7 @@ def _convolve_then_resize(x: Tensor, weight: Tensor, size: Sequence[int]) -> Ten
 def convolve_resized(maps: Sequence[Tensor], weights: Sequence[Tensor], size: Sequence[int]) -> Tensor:
     """The sum of each (B, C, h, w) map, resized to `size` and then convolved with its weights, padded to keep it."""
     total, *others = (
-        F.conv2d(x, weight, padding=weight.shape[-1] // 2)
-        if tuple(x.shape[-2:]) == tuple(size)
-        else _convolve_then_resize(x, weight, size)
+        convolve(x, weight) if tuple(x.shape[-2:]) == tuple(size) else _convolve_then_resize(x, weight, size)
         for x, weight in zip(maps, weights, strict=True)
     )
     for other in others:

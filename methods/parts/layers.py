@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from methods.parts.winograd import Conv2d
+
 Activation = Callable[[Tensor], Tensor]
 
 
@@ -52,7 +54,7 @@ class ConvBN(nn.Module):
         activation: Activation | None = F.relu_,
     ) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, groups, bias)
+        self.conv = Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, groups, bias)
         self.bn = nn.BatchNorm2d(outputs)
         self.activation = activation
         init_convolutions(self)

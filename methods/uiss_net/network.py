@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from harness.nn import IGNORE, SemanticNetwork, State, declare_macs
 from methods.parts.layers import narrow, resize
+from methods.parts.winograd import Conv2d
 from methods.uiss_net.encoder import Encoder
 
 if TYPE_CHECKING:
@@ -26,9 +27,9 @@ def doubled(x: Tensor) -> Tensor:
 
 def two_convolutions(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, padding=1),
+        Conv2d(inputs, outputs, 3, padding=1),
         nn.ReLU(inplace=True),
-        nn.Conv2d(outputs, outputs, 3, padding=1),
+        Conv2d(outputs, outputs, 3, padding=1),
         nn.ReLU(inplace=True),
     )
 

@@ -9,6 +9,7 @@ from methods.parts.detection.boxes import as_rois, rescale
 from methods.parts.detection.masks import mask_loss, mask_targets, paste_masks
 from methods.parts.detection.pyramid import Pyramid
 from methods.parts.layers import init_convolutions
+from methods.parts.winograd import Conv2d
 
 ROI_SIZE = 14
 
@@ -40,7 +41,7 @@ class FCNMaskHead(MaskBranch):
 
     def __init__(self, classes: int, width: int = 256) -> None:
         super().__init__()
-        self.convs = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(4))
+        self.convs = nn.ModuleList(Conv2d(width, width, 3, padding=1) for _ in range(4))
         self.upsample = nn.ConvTranspose2d(width, width, 2, 2)
         self.conv_logits = nn.Conv2d(width, classes, 1)
         init_convolutions(self)

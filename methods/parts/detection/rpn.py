@@ -13,6 +13,7 @@ from methods.parts.detection.boxes import clip, constant, decode, encode
 from methods.parts.detection.pyramid import Pyramid
 from methods.parts.detection.sampling import IGNORED, assign, sample
 from methods.parts.detection.settings import DetectorSettings
+from methods.parts.winograd import Conv2d
 
 RATIOS = (0.5, 1.0, 2.0)
 SAMPLES = 256
@@ -32,7 +33,7 @@ class RPN(nn.Module):
         super().__init__()
         self.settings = settings
         self.shapes = len(RATIOS) * len(settings.anchor_scales)
-        self.rpn_conv = nn.Conv2d(settings.width, settings.width, 3, padding=1)
+        self.rpn_conv = Conv2d(settings.width, settings.width, 3, padding=1)
         self.rpn_cls = nn.Conv2d(settings.width, self.shapes, 1)
         self.rpn_reg = nn.Conv2d(settings.width, 4 * self.shapes, 1)
         for name, parameter in self.named_parameters():

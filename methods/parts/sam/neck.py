@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from torch import Tensor, nn
 
 from methods.parts.sam.encoder import ChannelNorm
+from methods.parts.winograd import Conv2d
 
 WIDTH = 32
 """The channels that each hidden state is reduced to."""
 
 
 def _conv_bn_relu(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
-    return [nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+    return [Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
 class Aggregator(nn.Module):
@@ -24,7 +25,7 @@ class Aggregator(nn.Module):
         self.fusion_conv = nn.Sequential(
             *_conv_bn_relu(WIDTH, channels, 1),
             *_conv_bn_relu(channels, channels, 3),
-            nn.Conv2d(channels, channels, 3, padding=1),
+            Conv2d(channels, channels, 3, padding=1),
         )
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
@@ -44,7 +45,7 @@ def feature_enhancer(width: int, states: int, channels: int) -> Aggregator:
 class _ConvNorm(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+        self.conv = Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
         self.norm_layer = ChannelNorm(outputs)
         nn.init.kaiming_normal_(self.conv.weight, mode="fan_out", nonlinearity="relu")
 
