@@ -36,10 +36,10 @@ class Network(nn.Module):
         return {name: child for name, child in self.named_children() if name not in self.training_only}
 
 
-def cross_entropy(logits: Tensor, labels: Tensor, align_corners: bool = False) -> Tensor:
+def cross_entropy(logits: Tensor, labels: Tensor, align_corners: bool = False, weight: Tensor | None = None) -> Tensor:
     """Of (B, K, h, w) logits resized to their (B, H, W) labels. Ignored pixels add zero but count in the mean."""
     resized = F.interpolate(logits.float(), labels.shape[-2:], mode="bilinear", align_corners=align_corners)
-    return F.cross_entropy(resized, labels, ignore_index=IGNORE, reduction="none").mean()
+    return F.cross_entropy(resized, labels, weight, ignore_index=IGNORE, reduction="none").mean()
 
 
 class SemanticNetwork(Network):

@@ -44,6 +44,8 @@ class ComposedOptions(Options):
     """Of the cross-entropy. By default 3 with the edge loss and 1 without."""
     auxiliary_weight: NonNegativeFloat = 0.0
     """Of a training-only head on the encoder's third map. 0 builds none."""
+    weigh_classes: bool = False
+    """For short schedules, which would not reach a rare class: its pixels count more in the cross-entropy."""
 
     width_factor: float = Field(default=1.0, ge=0.1, le=1)
     """Narrows every part but a timm encoder, for tests. Below 1 no pretrained file fits."""
@@ -84,8 +86,13 @@ _QUICK_MOBILENET = {
     **_QUICK,
     "size": "160x128",
     "optimizer": "adamw",
-    "lr": 1e-3,
-    "param_rules": (ParamRule(match=r"^(decoder|auxiliary)\.", lr=0.5),),
+    "balance": 0.7,
+    "weigh_classes": True,
+    "lr": 4e-3,  # The pretrained weights are large, and must adapt to the dilated strides.
+    "param_rules": (
+        ParamRule(match=r"^(decoder|auxiliary)\.(?!classifier).*conv\.", lr=0.2),
+        ParamRule(match=r"classifier\.bias", lr=12),
+    ),
     "weight_decay": 0.01,
     "min_lr": 0.0,
 }
@@ -130,7 +137,7 @@ METHODS = [
         "Long et al., Fully Convolutional Networks for Semantic Segmentation, CVPR 2015",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="fcn", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 700},
+        {**_QUICK_MOBILENET, "steps": 1200},
     ),
     _method(
         "pspnet",

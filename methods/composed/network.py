@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -34,6 +35,7 @@ DECODERS: dict[str, tuple[type[nn.Module], int]] = {
 }
 """Each with its published width."""
 AUXILIARY_WIDTH = 256
+LEAST_SHARE = 0.005
 
 
 def _encoder(options: ComposedOptions, setup: Setup) -> Encoder:
@@ -56,6 +58,14 @@ def _decoder(options: ComposedOptions, channels: tuple[int, ...], classes: int) 
     if options.decoder == "segformer" and options.segformer_variant == "mmseg":
         kind = MmsegSegFormerDecoder
     return kind(channels, narrow(options.decoder_width or published_width, options.width_factor), classes)
+
+
+def rare_class_weights(labels: Tensor, classes: int) -> Tensor:
+    """Inverse to the root of each class's share of the batch, and 1 on average over its labelled pixels."""
+    counts = torch.stack([(labels == label).sum() for label in range(classes)])
+    shares = counts / counts.sum().clamp(min=1)
+    weights = (shares + LEAST_SHARE).rsqrt()
+    return weights / (weights * shares).sum().clamp(min=LEAST_SHARE)
 
 
 class EncoderDecoder(SemanticNetwork):
@@ -83,16 +93,18 @@ class EncoderDecoder(SemanticNetwork):
     def loss(self, images: Tensor, labels: Tensor) -> dict[str, Tensor]:
         maps = self._maps(images)
         logits = self.decoder(maps)
+        weight = rare_class_weights(labels, logits.shape[1]) if self.options.weigh_classes else None
         if self.edge_loss:
             # Both terms start from one full-size softmax.
             log_probabilities = resize(logits.float().contiguous(), labels.shape[-2:]).log_softmax(1)
-            mask = F.nll_loss(log_probabilities, labels, ignore_index=IGNORE, reduction="none").mean()
+            mask = F.nll_loss(log_probabilities, labels, weight, ignore_index=IGNORE, reduction="none").mean()
             edge = self.edge_loss(log_probabilities.exp(), labels)
             terms = {"mask": self.mask_weight * mask, "edge": self.options.edge_weight * edge}
         else:
-            terms = {"mask": self.mask_weight * cross_entropy(logits, labels)}
+            terms = {"mask": self.mask_weight * cross_entropy(logits, labels, weight=weight)}
         if self.auxiliary:
-            terms["auxiliary"] = self.options.auxiliary_weight * cross_entropy(self.auxiliary(maps[2]), labels)
+            auxiliary = cross_entropy(self.auxiliary(maps[2]), labels, weight=weight)
+            terms["auxiliary"] = self.options.auxiliary_weight * auxiliary
         return terms
 
     def load_pretrained(self, role: str, state: State) -> None:

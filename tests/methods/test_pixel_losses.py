@@ -1,4 +1,4 @@
-"""Hard-pixel mining, PIDNet's boundary loss and UISS-Net's Dice loss."""
+"""Hard-pixel mining, class weights, PIDNet's boundary loss and UISS-Net's Dice loss."""
 
 import math
 
@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from harness.nn import IGNORE
+from methods.composed.network import rare_class_weights
 from methods.parts.hard_pixels import mean_of_hardest
 from methods.pidnet.boundary import boundary_loss, edges
 from methods.uiss_net.network import dice_loss
@@ -59,3 +60,10 @@ def test_dice_is_taken_for_each_class_over_the_whole_batch():
     labels = torch.tensor([[0, 1], [1, IGNORE]]).view(2, 1, 2)
     scores = [2 * 0.8 / (1.5 + 1), 2 * 1.3 / (1.5 + 2)]
     assert dice_loss(torch.cat([first, 1 - first], 1), labels).item() == pytest.approx(1 - sum(scores) / 2, abs=1e-5)
+
+
+def test_class_weights_go_by_the_root_of_the_share_and_average_one(monkeypatch):
+    assert rare_class_weights(torch.full((1, 2, 2), IGNORE), 3).isfinite().all()
+    monkeypatch.setattr("methods.composed.network.LEAST_SHARE", 1e-9)
+    labels = torch.tensor([[[0, 0, 0, 0, 1, IGNORE]]])
+    assert rare_class_weights(labels, 2).tolist() == pytest.approx([5 / 6, 5 / 3])
