@@ -137,7 +137,7 @@ METHODS = [
         "Long et al., Fully Convolutional Networks for Semantic Segmentation, CVPR 2015",
         ComposedOptions(encoder="mobilenet-v2-d8", decoder="fcn", auxiliary_weight=0.4),
         SGD_BASELINE,
-        {**_QUICK_MOBILENET, "steps": 1200},
+        {**_QUICK_MOBILENET, "steps": 1300},
     ),
     _method(
         "pspnet",
