@@ -22,10 +22,9 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def real_data():
     """The folder that holds `suim/` and `uiis-sample/`."""
-    folder = Path(os.environ.get("HARNESS_TEST_DATA", ROOT.parent / "shared" / "data"))
-    if not (folder / "suim").is_dir():
+    if not (folder := os.environ.get("HARNESS_TEST_DATA")):
         pytest.skip("needs real data: set HARNESS_TEST_DATA to a folder with suim/ and uiis-sample/")
-    return folder
+    return Path(folder).resolve()
 
 
 @pytest.fixture(scope="session")
