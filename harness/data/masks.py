@@ -14,14 +14,18 @@ from harness.recipe import Size
 Colour = tuple[int, int, int]
 
 
+def distinct_colours(count: int) -> list[Colour]:
+    hues = [colorsys.hsv_to_rgb((0.13 + 0.618 * index) % 1, 0.85, 255) for index in range(count)]
+    return [(int(red), int(green), int(blue)) for red, green, blue in hues]
+
+
 def palette(dataset: Dataset) -> list[Colour]:
     """A colour for each class: the dataset's own where it has them."""
     count, corners = len(dataset.classes), dataset.coding.corners
     if corners:
         codes = [corners.index(label) for label in range(count)]
         return [(255 * (code >> 2), 255 * (code >> 1 & 1), 255 * (code & 1)) for code in codes]
-    hues = [colorsys.hsv_to_rgb((0.13 + 0.618 * index) % 1, 0.85, 255) for index in range(count)]
-    colours = [(int(red), int(green), int(blue)) for red, green, blue in hues]
+    colours = distinct_colours(count)
     return [(0, 0, 0), *colours[:-1]] if dataset.task == "semantic" else colours
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from harness.data.coco import decode, object_rles, to_rle
 from harness.data.images import read_image, resize_labels
-from harness.data.masks import Colour, palette, read_labels, read_truth
+from harness.data.masks import Colour, distinct_colours, palette, read_labels, read_truth
 from harness.data.model import IGNORE, Dataset, Sample
 from harness.files import atomic
 from harness.recipe import Size
@@ -29,7 +29,7 @@ def example_file(folder: Path, index: int, kind: str) -> Path:
 
 def _overlay(image: np.ndarray, regions: Regions, colours: Sequence[Colour]) -> np.ndarray:
     canvas = image.astype(np.float32)
-    for label, mask in regions:
+    for label, mask in sorted(regions, key=lambda region: -np.count_nonzero(region[1])):  # Small ones stay visible.
         inside = resize_labels(mask, Size(image.shape[1], image.shape[0])) > 0
         around = np.pad(inside, 1, mode="edge")
         core = inside & around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
@@ -45,11 +45,13 @@ def _class_regions(labels: np.ndarray) -> Regions:
 
 def _object_regions(sample: Sample, results: list[Prediction], ids: tuple[int, ...]) -> tuple[Regions, Regions]:
     assert sample.size
-    found = sorted((each for each in results if each["image_id"] == sample.id), key=lambda each: -each["score"])
+    found = sorted(
+        (each for each in results if str(each["image_id"]) == str(sample.id)), key=lambda each: -each["score"]
+    )
     shown = [each for each in found[:MOST_SHOWN] if each["score"] >= SHOWN_SHARE * found[0]["score"]]
     return (
         [(each.label, decode(mask)) for each, mask in zip(sample.objects, object_rles(sample), strict=True)],
-        [(ids.index(each["category_id"]), decode(to_rle(each["segmentation"], sample.size))) for each in shown[::-1]],
+        [(ids.index(each["category_id"]), decode(to_rle(each["segmentation"], sample.size))) for each in shown],
     )
 
 
@@ -67,6 +69,9 @@ def draw_examples(dataset: Dataset, predictions: Path) -> list[str]:
             predicted = _class_regions(read_labels(predictions / f"{sample.name}.png", dataset))
         else:
             truth, predicted = _object_regions(sample, results, split.category_ids)
+            if len(dataset.classes) == 1:  # Colour then tells objects apart.
+                truth, predicted = ([(n, mask) for n, (_, mask) in enumerate(each)] for each in (truth, predicted))
+                colours = distinct_colours(max(len(truth), len(predicted)))
         for kind, regions in zip(KINDS, ([], truth, predicted), strict=True):
             with atomic(example_file(predictions.parent, index, kind)) as draft:
                 Image.fromarray(_overlay(image, regions, colours)).save(draft, quality=82)

@@ -121,6 +121,7 @@ def _column(label: str, dataset: Dataset | None) -> model.Column:
     colours = {
         name: "#{:02x}{:02x}{:02x}".format(*colour)
         for name, colour in zip(dataset.classes, palette(dataset), strict=True)
+        if len(dataset.classes) > 1
     }
     return model.Column(label, f"{name}: {sizes} images{origin}{protocol}", dataset.generated, colours)
 

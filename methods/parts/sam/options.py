@@ -50,7 +50,7 @@ QUICK = {
 }
 GUIDED = {
     "guided_prompts": True,
-    "param_rules": ({"match": r"^(adapter|mask_head\.point_emb\.[48])\.", "lr": 0.2},),
+    "param_rules": ({"match": r"^(adapter|mask_head\.point_emb\.[48]|.*shared_fcs\.0)\.", "lr": 0.2},),
 }
 
 

@@ -63,6 +63,8 @@ class Prompter(SamDetector):
         rois, size = positives.rois, images.pixels.shape[2:]
         if self.guided:
             rois = torch.cat([rois, random_rois(GUIDE_ROIS, len(targets), size, rois.device)])
+            # The head wants positions alone, and its gradients would wipe out what the box stages learn.
+            regions = Pyramid([level.detach() for level in regions.levels])
         hidden = self.mask_head.hidden(regions.align(rois, ROI_SIZE))
         if self.guided:
             losses["corners"] = GUIDE_WEIGHT * F.l1_loss(hidden[:, CORNERS].float(), rois[:, 1:] / max(size))
