@@ -22,7 +22,8 @@ NAMES = sorted(methods())
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 BRIEFLY = {"steps": 40, "optimizer": "adamw", "lr": 0.002, "param_rules": [], "schedule": "constant", "scale": [1, 1]}
 """Just long enough that predictions depend on the image. Blank ones would agree whatever the batch."""
-LONGER = {}
+LONGER = {name: {"steps": 100} for name in ("fcn", "pspnet", "deeplabv3plus", "seaformer")}
+LONGER["s4net"] = {"steps": 100, "size": "128x96"}
 
 
 def run(cli, name, data, device, *more):
@@ -62,6 +63,8 @@ def orders(tmp_path_factory):
     forwards, tall = (tmp_path_factory.mktemp("orders") / "data" for _ in range(2))
     write_scenes(forwards, {"train": 8, "test": 4}, seed=1, size=Size(128, 96))
     write_scenes(tall, {"test": 2}, seed=2, size=Size(80, 112))
+    for path in forwards.glob("train/masks/*"):  # A briefly trained network would see water everywhere.
+        Image.open(path).point(lambda label: label or 255).save(path)
     coco, more = (json.loads((each / "annotations/test.json").read_text()) for each in (forwards, tall))
     for path in tall.glob("test/*/*"):
         path.rename(forwards / path.relative_to(tall).with_stem(f"test_{int(path.stem[5:]) + 4:05}"))
