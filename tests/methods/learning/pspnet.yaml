@@ -1,5 +1,5 @@
 pretrained: false
 size: 128x128
-steps: 150
+steps: 250
 lr: 0.002
 batch: 4

@@ -1,5 +1,5 @@
 pretrained: false
-size: 96x96
-steps: 150
+size: 128x128
+steps: 220
 lr: 0.0003
 batch: 4
