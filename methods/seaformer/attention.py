@@ -28,8 +28,9 @@ class AxisAttention(nn.Module):
         positions = F.interpolate(tables, length, mode="linear").to(squeezed.dtype)
         placed, values = squeezed.chunk(2, 1)
         queries, keys = (placed + positions).chunk(2, 1)
-        by_head = (x.unflatten(1, (HEADS, -1)).mT.contiguous() for x in (queries, keys, values))
-        attended = F.scaled_dot_product_attention(*by_head)
+        by_head = (x.unflatten(1, (HEADS, -1)).mT for x in (queries, keys, values))
+        # `contiguous` would leave an axis of length 1 with a stride that CUDA's fused kernel refuses.
+        attended = F.scaled_dot_product_attention(*(x.clone(memory_format=torch.contiguous_format) for x in by_head))
         return self.project(F.relu6(attended.mT.reshape(batch, channels // 2, length, 1)))
 
 
