@@ -384,7 +384,8 @@ def test_true_boxes_give_the_masks_of_sams_own_predictor(real_data):
     network.load_pretrained("sam", hub_state("vit-b"))
     folder, overlaps = real_data / "uiis-sample", []
     truth = COCO(folder / "annotations/test.json")
-    for index, rows in ((1, 640), (40, 480), (80, 640)):  # The shorter one is padded.
+    for number, index in enumerate(sorted(truth.imgToAnns)[::5]):
+        rows = 480 if number % 4 == 1 else 640  # The shorter ones are padded.
         image = Image.open(folder / "test/images" / truth.imgs[index]["file_name"]).convert("RGB").resize((640, rows))
         boxes = torch.tensor([each["bbox"] for each in truth.imgToAnns[index]]).float()
         boxes[:, 2:] += boxes[:, :2]
