@@ -91,8 +91,13 @@ class Settings:
         }
 
     @property
+    def validates(self) -> bool:
+        """Whether it trains, and pauses to be scored."""
+        return bool(self.recipe.validations and not self.run.weights)
+
+    @property
     def tracks_test(self) -> bool:
-        return bool(self.run.track_test and self.recipe.validations and not self.run.weights)
+        return self.validates and self.run.track_test
 
     def with_seed(self, seed: int) -> "Settings":
         return replace(self, run=self.run.model_copy(update={"seed": seed}))

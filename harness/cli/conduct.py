@@ -57,12 +57,11 @@ def _report_path(suite: Suite, request: Request) -> Path:
     """Commands that ask for other results keep their own reports."""
     changes = {key: change.value for key, change in request.changes.items()}
     choices = [sorted(request.only), request.data, changes, request.seeds - 1]
-    parts = [
-        *suite.name.split("/"),
-        request.preset,
-        *["cost"] * request.cost_only,
-        *[digest(choices)[:6]] * any(choices),
-    ]
+    parts = [*suite.name.split("/"), request.preset]
+    if request.cost_only:
+        parts.append("cost")
+    if any(choices):
+        parts.append(digest(choices)[:6])
     return request.out / "reports" / f"{'-'.join(parts)}.html"
 
 

@@ -58,9 +58,10 @@ def read_labels(path: Path, dataset: Dataset, colour: bool = False) -> np.ndarra
     with opened(path) as image:
         turn_upright(image)
         several = image.mode not in ("1", "L", "LA", "P", "I", "I;16")
-        if corners and (colour or (image.mode == "P" and _paints_classes(image, corners))):
-            painted = _from_colours(np.asarray(image.convert("RGB")), corners, path)
-            indices = painted if colour else np.asarray(image)
+        if corners and colour:
+            return _from_colours(np.asarray(image.convert("RGB")), corners, path)
+        if corners and image.mode == "P" and _paints_classes(image, corners):
+            indices, painted = np.asarray(image), _from_colours(np.asarray(image.convert("RGB")), corners, path)
             if indices.max() < len(dataset.classes) and (indices != painted).any():
                 raise InputError(
                     f"{path} has a palette of the dataset's colours, and its indices name other classes than those "

@@ -86,7 +86,8 @@ class Executor:
             images = job.settings.recipe.images_per_pass
             return f"{self.device.name} ran out of memory. Set a smaller size, or a micro_batch below {images}."
         first_line = str(error).strip().partition("\n")[0]
-        return f"{type(error).__name__}: {first_line}" + f" (the traceback is in {log})" * (not self.request.dry_run)
+        where = "" if self.request.dry_run else f" (the traceback is in {log})"
+        return f"{type(error).__name__}: {first_line}{where}"
 
     def _profile_only(self, job: Job, outcome: Outcome, heading: str) -> None:
         fresh = self._profile(job, self.datasets.class_count(job), outcome, heading)

@@ -44,7 +44,7 @@ def locked(folder: Path) -> Iterator[None]:
 def watched_splits(settings: Settings, dataset: Dataset) -> list[str]:
     """Those that are scored during training."""
     wanted = {"val": "val" in dataset.splits, "test": settings.run.track_test}
-    return [split for split in wanted if wanted[split] and settings.recipe.validations and not settings.run.weights]
+    return [split for split in wanted if wanted[split] and settings.validates]
 
 
 def training_identity(

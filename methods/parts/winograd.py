@@ -27,9 +27,8 @@ LEAST_CHANNELS, LEAST_PIXELS = 128, 1024
 @cache
 def _transform(line: tuple[tuple[int, ...], ...], divisor: int = 1) -> Tensor:
     """Of a flattened square, from that of a line."""
-    with torch.inference_mode(False):
-        matrix = torch.tensor(line, dtype=torch.float32, device="cpu")
-        return torch.kron(matrix, matrix) / divisor**2
+    matrix = torch.tensor(line, dtype=torch.float32, device="cpu")
+    return torch.kron(matrix, matrix) / divisor**2
 
 
 def winograd(x: Tensor, weight: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.nn import State
+from methods.parts.detection.boxes import clip, constant
 from methods.parts.detection.mask_branch import ROI_SIZE
 
 PROMPTS = 5
@@ -61,9 +62,9 @@ class PromptHead(nn.Module):
 
 def random_rois(count: int, images: int, size: torch.Size, device: torch.device) -> Tensor:
     """(count, 5) in an input of (height, width), from a fourteenth of its longer side to all of it."""
-    extent = torch.tensor(size[::-1], device=device)
-    centres = torch.rand(count, 2, device=device) * extent
+    height, width = size
+    centres = torch.rand(count, 2, device=device) * constant([width, height], device)
     log_sides = -2.6 * torch.rand(count, 1, device=device) + 0.3 * torch.randn(count, 2, device=device)
     halves = log_sides.exp() * max(size) / 2
     owners = torch.arange(count, device=device)[:, None] % images
-    return torch.cat([owners, (centres - halves).clamp(min=0), (centres + halves).minimum(extent)], 1)
+    return torch.cat([owners, clip(torch.cat([centres - halves, centres + halves], 1), (height, width))], 1)
