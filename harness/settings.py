@@ -16,7 +16,7 @@ from harness.registry import enhancers
 Preset = Literal["paper", "quick", "smoke"]
 S = TypeVar("S", bound=Strict)
 UserPath = Annotated[Path, AfterValidator(user_path)]
-PATH_KEYS = ("pretrained", "weights", "enhancer_weights", "enhancer_pairs")
+PATH_KEYS = ("pretrained", "weights", "init", "enhancer_weights", "enhancer_pairs")
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
@@ -38,6 +38,8 @@ class RunOptions(Strict):
     """False for random weights; a file in place of the main download; or files by role."""
     weights: UserPath | None = None
     """A trained model to score without training."""
+    init: UserPath | None = None
+    """The folder of an earlier run whose weights training starts from."""
     weights_classes: tuple[str, ...] | None = None
     """The dataset's class names in that model's order, where its own names differ."""
     classes: Literal["default", "agnostic", "all"] = "default"

@@ -1,24 +1,22 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import importlib.util
 import sys
 
 import typer
 
-from harness.cli import measure, run
 from harness.errors import BlockedError, HarnessError
 
 app = typer.Typer(
     help="Train, score and profile underwater segmentation methods, and reproduce the papers' tables.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, run.ablate, measure.score, measure.profile):
-    app.command()(command)
-methods = typer.Typer(help="The installed methods.", no_args_is_help=True, rich_markup_mode=None)
-methods.command("list")(measure.list_methods)
-app.add_typer(methods, name="methods")
+_COMMANDS = "run report compare score profile predict export data methods schema openmmlab fetch jobs submit site check"
+for name in _COMMANDS.split():
+    if importlib.util.find_spec(f"{__name__}.{name}"):
+        importlib.import_module(f"{__name__}.{name}").register(app)
 
 
 def main(args: list[str] | None = None) -> None:

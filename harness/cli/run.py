@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Option, Typer
 
 from harness.cli import flags
 
@@ -72,3 +72,8 @@ def ablate(
     request = _request(context.params)
     words = ["ablate", method, *(word for each in vary or () for word in ("--vary", each))]
     conduct(ablation_suite(find_method(method), vary or (), request), request, words, json)
+
+
+def register(app: Typer) -> None:
+    app.command()(run)
+    app.command()(ablate)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from harness.data.layouts import IMAGE_SUFFIXES, paired
 from harness.data.model import Dataset, Split
-from harness.engine.sources import Datasets, existing
+from harness.engine.datasets import Datasets
+from harness.engine.pretrained import existing
 from harness.engine.store import KEY_LENGTH, locked
 from harness.errors import BlockedError
 from harness.files import digest, file_digest

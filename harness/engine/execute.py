@@ -4,15 +4,17 @@ import gc
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from harness.data.catalog import OFFICIAL
 from harness.data.model import Dataset
 from harness.engine import costs
+from harness.engine.datasets import Datasets
 from harness.engine.enhancement import find_enhancement
-from harness.engine.sources import Datasets, pretrained_files
+from harness.engine.outcome import Outcome
+from harness.engine.pretrained import pretrained_files
+from harness.engine.scored import stored_result
 from harness.engine.stages import Stages
 from harness.engine.store import locked
 from harness.errors import BlockedError, HarnessError
@@ -20,25 +22,12 @@ from harness.files import read_record
 from harness.hardware import choose_device
 from harness.progress import Monitor, console
 from harness.suite.plan import Cell, Job, Request, distinct_jobs
-from reports.model import Status
 
 T = TypeVar("T")
 NO_GPU = "there is no GPU"
 CPU_PIXELS = 2e9
 """Training on more pixels than this takes hours on a CPU with the smallest network, and weeks with the largest."""
 CPU_SECONDS = 2 * 3600.0
-
-
-@dataclass
-class Outcome:
-    status: Status = "planned"
-    messages: list[str] = field(default_factory=list)
-    dataset: Dataset | None = None
-    run: Path | None = None
-    predictions: Path | None = None
-    result: dict[str, Any] = field(default_factory=dict)
-    history: dict[str, Any] = field(default_factory=dict)
-    profile: dict[str, Any] = field(default_factory=dict)
 
 
 class Executor:
@@ -123,7 +112,7 @@ class Executor:
                 self.datasets.check(stages.dataset)
                 stages.predict()
                 outcome.status, heading = "done", ""
-            outcome.result, outcome.predictions = stages.score(), stages.predictions
+            outcome.result, outcome.predictions = stored_result(stages.dataset, stages.predictions), stages.predictions
         outcome.history = read_record(stages.run.history) or {}
         self._profile(job, len(stages.dataset.classes), outcome, heading)
 

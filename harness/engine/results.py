@@ -9,7 +9,7 @@ from typing import Any
 from harness.data.masks import palette
 from harness.data.model import Dataset
 from harness.engine.examples import KINDS, example_file
-from harness.engine.execute import Outcome
+from harness.engine.outcome import Outcome
 from harness.progress import duration
 from harness.scoring.scores import HEADLINE
 from harness.suite.plan import Cell

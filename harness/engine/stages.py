@@ -1,18 +1,18 @@
-"""The stages of one job: train, predict and score. Each is skipped when its stored result is current."""
+"""The stages of one job: train and predict. Each is skipped when its stored result is current."""
 
 from __future__ import annotations
 
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.data.model import Dataset
+from harness.data.record import data_record
 from harness.engine.enhancement import Enhancement
-from harness.engine.examples import draw_examples
-from harness.engine.store import Run, prediction_key, scoring_key, training_identity, watched_splits
-from harness.files import atomic, read_record, write_record
+from harness.engine.store import Run, prediction_key, training_identity, watched_splits
+from harness.files import atomic, write_record
 from harness.hardware import Device, versions
 from harness.progress import Monitor
 from harness.scoring.score import score
@@ -71,30 +71,6 @@ class Stages:
         ):
             predictor.write("test", draft, update)
 
-    def score(self) -> dict[str, Any]:
-        """From the prediction files alone."""
-        path, key = self.predictions.with_name("result.json"), scoring_key(self.dataset, self.predictions)
-        result = read_record(path)
-        if not result or result["key"] != key:
-            result = {
-                "key": key,
-                **asdict(score(self.dataset, "test", self.predictions)),
-                "data": self._data_record(),
-                "examples": draw_examples(self.dataset, self.predictions),
-            }
-            write_record(path, result)
-        return result
-
-    def _data_record(self) -> dict[str, Any]:
-        dataset = self.dataset
-        return {
-            "name": dataset.name,
-            "generated": dataset.generated,
-            "departures": dataset.departures,
-            "images": {name: len(split) for name, split in dataset.splits.items()},
-            "test_fingerprint": dataset.fingerprint("test"),
-        }
-
     def _seen(self, splits: list[str]) -> Dataset:
         """The dataset as the network sees it."""
         return (
@@ -117,7 +93,7 @@ class Stages:
 
         settings, run, classes = self.settings, self.run, self.dataset.classes
         machine = {"hardware": self.device.name, "versions": versions()}
-        record = {"settings": settings.plain(), "data": self._data_record(), **machine, "identity": self.identity}
+        record = {"settings": settings.plain(), "data": data_record(self.dataset), **machine, "identity": self.identity}
         write_record(run.record, record)
         history: dict[str, Any] = {}
         if settings.run.weights:

@@ -72,14 +72,6 @@ def prediction_key(settings: Settings, dataset: Dataset) -> str:
     return digest([inputs, source_digests(PREDICTION_CODE)])[:KEY_LENGTH]
 
 
-def scoring_key(dataset: Dataset, predictions: Path) -> str:
-    files = sorted(predictions.iterdir()) if predictions.is_dir() else [predictions]
-    content = [(file.name, file_digest(file)) for file in files if file.is_file()]
-    protocols = [vars(protocol) for protocol in dataset.protocols]
-    code = source_digests(SCORING_CODE, "harness.engine.examples")
-    return digest([content, dataset.fingerprint("test"), protocols, code])
-
-
 @dataclass(frozen=True)
 class Run:
     folder: Path

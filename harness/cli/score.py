@@ -1,24 +1,18 @@
-"""`harness score`, `harness profile` and `harness methods list`."""
+"""`harness score`."""
 
 from __future__ import annotations
 
 import json as jsonlib
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option, Typer
 
 from harness.cli import flags
 from harness.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from harness.data.model import Dataset
-
-
-class Precision(StrEnum):
-    fp32 = "fp32"
-    bf16 = "bf16"
 
 
 def _truth(path: Path | None, name: str | None, count: int | None, classes: str, data: dict[str, Path]) -> Dataset:
@@ -93,73 +87,5 @@ def score(
             )
 
 
-def profile(
-    method: Annotated[str, Argument(help="See `harness methods list`.")],
-    size: Annotated[str | None, Option(metavar="WxH", help="The input size; by default the recipe's.")] = None,
-    classes: Annotated[int | None, Option(min=1, max=255, metavar="N", help="By default 6 (semantic) or 7.")] = None,
-    preset: flags.Preset = flags.PresetName.paper,
-    changes: flags.Set = None,
-    device: flags.Device = None,
-    precision: Annotated[Precision, Option(help="Of the timed passes.")] = Precision.fp32,
-    seconds: Annotated[float, Option(min=0, max=3600, help="How long to time it; 0 leaves FPS out.")] = 2.0,
-    json: flags.Json = False,
-) -> None:
-    """Measure a method's parameters, GFLOPs, FPS and peak memory."""
-    from harness.cli.terminal import show
-    from harness.engine.costs import measure
-    from harness.hardware import choose_device
-    from harness.registry import find_method
-    from harness.settings import layer, preset_layers, resolve
-    from harness.suite.plan import parse_changes
-
-    found = find_method(method)
-    layers = [*preset_layers(found, preset.value), layer({"size": size} if size else {}, "--size")]
-    settings = resolve(found, [*layers, parse_changes(changes or ())], method)
-    count = classes or (6 if found.task == "semantic" else 7)
-    costs = measure(settings, count, choose_device(device), seconds, precision.value)
-    if json:
-        print(jsonlib.dumps(costs, indent=1))
-        return
-    rows = [
-        ["Parameters", f"{costs['params']:,}"],
-        *([f"  {name}", f"{n:,}"] for name, n in costs["components"].items()),
-    ]
-    rows += [["Trainable", f"{costs['trainable_params']:,}"], ["GFLOPs", f"{costs['gflops']:.2f}"]]
-    rows += [
-        ["GFLOPs with attention", f"{costs['gflops_full']:.2f}"],
-        ["Peak memory, MiB", f"{costs['peak_memory_mb']:,.0f}"],
-    ]
-    if costs["detections"] is not None:
-        rows.append(["Detections", str(costs["detections"])])
-    if costs["fps"]:
-        rows.append([f"FPS, median of {costs['passes']}", f"{costs['fps']:.3g}"])
-    if costs["fps_quartiles"]:
-        rows.append(["FPS, quartiles", "{:.3g} to {:.3g}".format(*costs["fps_quartiles"])])
-    show(
-        f"{method}: {costs['size']}, {count} classes, batch 1, {precision.value}, on {costs['device']}",
-        ["", "measured"],
-        rows,
-    )
-
-
-def list_methods(json: flags.Json = False) -> None:
-    """Show each method with its task and options."""
-    from harness.cli.terminal import stdout
-    from harness.registry import methods
-
-    listed = sorted(methods().values(), key=lambda method: (method.task, method.name))
-    options = [method.options.model_dump(mode="json") for method in listed]
-    if json:
-        rows = [
-            {"name": m.name, "task": m.task, "citation": m.citation, "options": o}
-            for m, o in zip(listed, options, strict=True)
-        ]
-        print(jsonlib.dumps({"methods": rows}, indent=1))
-        return
-    for method, values in zip(listed, options, strict=True):
-        stdout.print(f"{method.name} ({method.task})", style="bold")
-        stdout.print(f"  {method.citation}", soft_wrap=True)
-        stdout.print(
-            "  " + " ".join(f"{key}={jsonlib.dumps(value).strip(chr(34))}" for key, value in values.items()),
-            soft_wrap=True,
-        )
+def register(app: Typer) -> None:
+    app.command()(score)

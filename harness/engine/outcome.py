@@ -1,0 +1,20 @@
+"""How far a job got, and what it gave."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.data.model import Dataset
+from reports.model import Status
+
+
+@dataclass
+class Outcome:
+    status: Status = "planned"
+    messages: list[str] = field(default_factory=list)
+    dataset: Dataset | None = None
+    run: Path | None = None
+    predictions: Path | None = None
+    result: dict[str, Any] = field(default_factory=dict)
+    history: dict[str, Any] = field(default_factory=dict)
+    profile: dict[str, Any] = field(default_factory=dict)
