@@ -1,2 +1,2 @@
 dataset: generated
-rows: [{method: s4net, set: {backbone_width: 0.0625, width: 8}}]
+rows: [{method: s4net, set: {backbone_width: 0.0625}}]
