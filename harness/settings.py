@@ -44,6 +44,8 @@ class RunOptions(Strict):
     """The dataset's class names in that model's order, where its own names differ."""
     classes: Literal["default", "agnostic", "all"] = "default"
     holdout: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    drop_test_copies: bool = False
+    """Leave the images that duplicate a test image out of training and validation."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """Of training. `auto` is bf16 where the hardware has it."""
     track_test: bool = False

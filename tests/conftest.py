@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import pytest
 from harness.cli import main
 
 ROOT = Path(__file__).parent.parent
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["HARNESS_CACHE"] = _CACHE.name
+os.environ["HARNESS_OFFLINE"] = "1"  # No test may reach a dataset's real host.
 
 
 def pytest_runtest_setup(item):

@@ -18,7 +18,7 @@ from harness.source import method_digests, source_digests
 
 KEY_LENGTH = 12
 PREDICTION_CODE, SCORING_CODE = "harness.compute.predict", "harness.scoring.score"
-_NOT_TRAINING = (*PATH_KEYS, "test_batch", "holdout")
+_NOT_TRAINING = (*PATH_KEYS, "test_batch", "holdout", "drop_test_copies")
 """Files and splits count by their content."""
 _PARTS = {"settings": "settings", "data": "data", "files": "weight files", "enhancer": "the enhancer", "code": "code"}
 
