@@ -1,0 +1,37 @@
+"""What a suite file may hold under `describe:`."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict
+
+from harness.errors import unknown
+from harness.method import Task
+from harness.recipe import Strict
+from reports.datasets.measures import MEASURES, Part
+
+__all__ = ["Described", "Part"]
+
+
+def _measure(name: str) -> str:
+    if name not in MEASURES:
+        raise ValueError(unknown("measure", name, MEASURES))
+    return name
+
+
+class Described(Strict):
+    """A dataset to describe."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+    dataset: str | None = None
+    """Without one, only the published numbers are shown."""
+    label: str | None = None
+    """By default the dataset's name."""
+    task: Task | None = None
+    """For a folder that has both kinds of label."""
+    classes: Literal["default", "agnostic", "all"] = "default"
+    about: dict[str, str] = {}
+    """Descriptive cells, by heading."""
+    published: dict[Annotated[str, AfterValidator(_measure)], float] = {}
+    definitions: dict[str, str] = {}
+    """What each class covers, by its name."""
