@@ -35,6 +35,10 @@ class Network(nn.Module):
         """The parts whose parameters a profile lists."""
         return {name: child for name, child in self.named_children() if name not in self.training_only}
 
+    def feature_maps(self) -> Mapping[str, nn.Module]:
+        """Modules whose (B, C, h, w) output, or the first of several, the report shows as a heat map."""
+        return {}
+
 
 def cross_entropy(logits: Tensor, labels: Tensor, align_corners: bool = False, weight: Tensor | None = None) -> Tensor:
     """Of (B, K, h, w) logits resized to their (B, H, W) labels. Ignored pixels add zero but count in the mean."""

@@ -15,12 +15,14 @@ from harness.files import user_path
 from harness.method import Task
 from harness.registry import find_method
 from harness.settings import PATH_KEYS, Change, Layer, explain
+from harness.stats.claims import Claim, PublishedNote, check_statements
 from harness.suite.document import Document, Location, read
 from harness.suite.schema import COSTS, SCORES, Column, Number, Row, SuiteFile
 
 PACKAGED = Path(str(files("suites"))).resolve()
 MAX_INCLUDE_DEPTH = 8
 _DEFAULT_METRICS = {"semantic": ["params", "gflops", "fps", "mIoU"], "instance": ["mAP", "AP50", "AP75"]}
+_PARTS = {"rows": Row, "columns": Column, "claims": Claim, "published_notes": PublishedNote}
 _NUMBER: TypeAdapter[int | float] = TypeAdapter(Number, config={"allow_inf_nan": False})
 
 
@@ -116,15 +118,14 @@ def validate(document: Document) -> SuiteFile:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         location = tuple(part for part in first["loc"] if part != "[key]")
         if first["type"] == "extra_forbidden":
-            model = {"rows": Row, "columns": Column}.get(str(location[0]), SuiteFile)
+            model = _PARTS.get(str(location[0]), SuiteFile)
             message = unknown("key", location[-1], model.model_fields)  # type: ignore[attr-defined]
             message += " A setting goes under `set:`." if "Choose" in message else ""
         elif first["type"] == "missing":
             message = f"'{location[-1]}' is missing. Add it."
         elif first["type"] == "model_type":
-            message = (
-                f"each of the {location[0]} needs keys, such as `{'method' if location[0] == 'rows' else 'dataset'}:`."
-            )
+            example = {"rows": "method", "columns": "dataset"}.get(str(location[0]), "text")
+            message = f"each of the {location[0]} needs keys, such as `{example}:`."
         else:
             message = f"{next(part for part in reversed(location) if isinstance(part, str))}: {explain(first)}"
         raise InputError(f"{document.place(*location)}: {message}") from None
@@ -159,6 +160,7 @@ def make_table(name: str, spec: SuiteFile, document: Document, folder: Path) -> 
         for label in row.differences:
             _check_name("column", label, [each.label for each in columns], document, ("rows", index, "differences"))
     valid = (*COSTS, *SCORES[task])
+    check_statements(spec.claims, spec.published_notes, labels, [each.label for each in columns], valid, document)
     for index, metric in enumerate(spec.metrics or ()):
         _check_name("metric", metric, valid, document, ("metrics", index))
     published = [_published(spec, index, columns, valid, document) for index in range(len(spec.rows))]

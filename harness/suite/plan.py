@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from harness.data.catalog import GENERATED, OFFICIAL
 from harness.errors import InputError, unknown
@@ -34,6 +35,15 @@ class Request:
     out: Path = Path("runs")
     dry_run: bool = False
     cost_only: bool = False
+    on: Literal["local", "slurm"] = "local"
+    site: Path | None = None
+    """The cluster's site file."""
+    devices_per_job: int = 1
+    checkpoint_seconds: float = 120.0
+    tensorboard: bool = False
+    max_gflops: float | None = None
+    min_fps: float | None = None
+    """The limits within which the best row on validation is named."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from harness.data.catalog import OFFICIAL
 from harness.errors import unknown
 from harness.recipe import Strict
 from harness.settings import Preset
+from harness.stats.claims import Claim, PublishedNote
 
 COSTS = ("params", "trainable_params", "gflops", "gflops_full", "fps")
 SCORES = {
@@ -79,3 +80,5 @@ class SuiteFile(_Part):
     presets: dict[Preset, dict[str, Any]] = {}
     rows: list[Row] = []
     notes: list[str] = []
+    claims: list[Claim] = []
+    published_notes: list[PublishedNote] = []
