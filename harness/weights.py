@@ -1,4 +1,4 @@
-"""What a run's `weights.safetensors` says of itself."""
+"""What a run's `weights.safetensors` says of itself, and the files that go with it."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -6,8 +6,10 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from harness.errors import InputError
-from harness.files import FORMAT
+from harness.errors import BlockedError, InputError
+from harness.files import FORMAT, digest
+
+WEIGHTS = "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,27 @@ def read_info(path: Path) -> WeightsInfo | None:
     if record.pop("format") != FORMAT:
         raise InputError(f"{path} was written by a later release. Upgrade harness.")
     return WeightsInfo(**record)
+
+
+def bundle_path(weights: Path, expected: str) -> Path:
+    """Where a bundle keeps the frozen file with this digest."""
+    return weights.with_name("frozen") / f"{digest(expected)[:12]}.weights"
+
+
+def bundled_files(weights: Path, info: WeightsInfo | None) -> dict[str, Path]:
+    """The frozen files that lie beside these weights, by role."""
+    paths = {role: bundle_path(weights, expected) for role, expected in (info.frozen if info else {}).items()}
+    return {role: path for role, path in paths.items() if path.is_file()}
+
+
+def initial_weights(run: Path, method: str) -> Path:
+    """Those of the run that `init` names."""
+    path = run / WEIGHTS
+    if not path.is_file() or not (info := read_info(path)):
+        raise BlockedError(f"{run}, given as init, has no whole {WEIGHTS}. Give the folder of a finished run.")
+    if info.method != method:
+        raise BlockedError(
+            f"{run}, given as init, is a run of {info.method}, so {method} cannot start from it. "
+            f"Add --only {info.method}, or give a run of {method}."
+        )
+    return path

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,14 @@ import torch
 from safetensors.torch import save_file
 
 from harness.compute.checkpoints import loading, read_checkpoint
+from harness.compute.transfer import shared_classes, transfer
 from harness.data.model import class_key
-from harness.errors import InputError
+from harness.errors import InputError, some
 from harness.files import atomic, file_digest
 from harness.method import Setup
 from harness.nn import Network, State, load_strictly
-from harness.weights import WeightsInfo, read_info
+from harness.progress import console
+from harness.weights import WeightsInfo, initial_weights, read_info
 
 if TYPE_CHECKING:
     from harness.settings import Settings
@@ -65,10 +67,36 @@ def _load_pretrained(network: Network, files: Mapping[str, Path]) -> None:
 
 def fresh_model(settings: Settings, classes: Sequence[str], files: Mapping[str, Path]) -> Model:
     """As training starts. `files` are the pretrained ones by role, or none for random weights."""
+    if settings.run.init:
+        return _continued_model(settings, initial_weights(settings.run.init, settings.method.name), classes, files)
     network = build_network(settings, len(classes), bool(files))
     _load_pretrained(network, files)
     frozen = {role: file_digest(path) for role, path in files.items()} if network.frozen else {}
     return Model(network, WeightsInfo(settings.method.name, list(classes), bool(files), frozen))
+
+
+def _load_frozen(network: Network, path: Path, frozen: Mapping[str, str], files: Mapping[str, Path]) -> None:
+    for role, expected in frozen.items():
+        if role not in files or file_digest(files[role]) != expected:
+            raise InputError(f"{path} was trained on another '{role}' file. Give that one with --set pretrained=FILE.")
+    _load_pretrained(network, {role: files[role] for role in frozen})
+
+
+def _continued_model(settings: Settings, path: Path, classes: Sequence[str], files: Mapping[str, Path]) -> Model:
+    """An earlier run's. A class that it has keeps its outputs, and any other starts from random ones."""
+    info = read_info(path)
+    assert info
+    larger = build_network(settings, len(classes) + 1, info.pretrained).state_dict()
+    one_more = {key: tensor.shape for key, tensor in larger.items()}
+    del larger
+    network = build_network(settings, len(classes), info.pretrained)
+    _load_frozen(network, path, info.frozen, files)
+    model = Model(network, replace(info, classes=list(classes)))
+    with loading(path):
+        model.restore(transfer(read_checkpoint(path).state, network, info.classes, classes, one_more))
+    kept = [classes[index] for index in shared_classes(info.classes, classes)]
+    console.print(f"  starting from {path.parent.name}; classes that it has: {some(kept) or 'none'}")
+    return model
 
 
 def load_model(settings: Settings, path: Path, classes: Sequence[str], files: Mapping[str, Path]) -> Model:
@@ -77,10 +105,7 @@ def load_model(settings: Settings, path: Path, classes: Sequence[str], files: Ma
     pretrained = info.pretrained if info else True
     network = build_network(settings, len(classes), pretrained)
     frozen = info.frozen if info else {}
-    for role, expected in frozen.items():
-        if role not in files or file_digest(files[role]) != expected:
-            raise InputError(f"{path} was trained on another '{role}' file. Give that one with --set pretrained=FILE.")
-    _load_pretrained(network, {role: files[role] for role in frozen})
+    _load_frozen(network, path, frozen, files)
     model = Model(network, WeightsInfo(settings.method.name, [], pretrained, frozen))
     with loading(path):
         (model.restore if info else network.import_checkpoint)(checkpoint.state)

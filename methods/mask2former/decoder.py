@@ -11,6 +11,8 @@ from methods.parts.queries.transformer import DecoderLayer, init_matrices, perce
 
 
 class MaskedDecoder(nn.Module):
+    class_slots = {"cls_embed": (1, 0)}
+
     def __init__(self, classes: int, channels: int, queries: int, layers: int) -> None:
         super().__init__()
         self.query_feat = nn.Embedding(queries, channels)

@@ -54,7 +54,7 @@ def _full_size(
 class Mask2Former(InstanceNetwork):
     def __init__(self, options: "Mask2FormerOptions", setup: "Setup") -> None:
         super().__init__()
-        self.points = options.points
+        self.points, self.detection_cap = options.points, min(DETECTIONS, options.queries)
         self.channels = narrow(256, options.head_width, GROUPS)
         self.backbone = ResNet(options.backbone, options.backbone_width, pretrained=setup.pretrained, frozen_stages=0)
         for module in self.backbone.modules():

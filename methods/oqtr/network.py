@@ -45,6 +45,7 @@ def _corners(boxes: Tensor) -> Tensor:
 
 class OQTR(InstanceNetwork):
     content: Tensor
+    class_slots = {"decoder.class_embed": (1, FIRST_CLASS)}
 
     def __init__(self, options: "OQTROptions", setup: "Setup") -> None:
         super().__init__()
@@ -52,6 +53,7 @@ class OQTR(InstanceNetwork):
         _, stride8, stride16, stride32 = self.backbone.channels
         self.encoder = Encoder(stride32, options.hidden, options.layers)
         self.decoder = Decoder(FIRST_CLASS + setup.classes + 1, options.queries, options.hidden, options.layers)
+        self.detection_cap = options.queries
         self.fusion = CrossFusion()
         self.mask_head = MaskHead(stride8, stride16)
         self.register_buffer("content", orientative_queries(options.queries), persistent=False)

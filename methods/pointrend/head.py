@@ -35,6 +35,8 @@ def _doubled(logits: Tensor) -> Tensor:
 class CoarseHead(nn.Module):
     """Maps (R, C, 14, 14) to float32 (R, K, 7, 7) logits."""
 
+    class_slots = {"fc_logits": (1, 0)}
+
     def __init__(self, classes: int, width: int, fc_width: int) -> None:
         super().__init__()
         self.downsample_conv = nn.Conv2d(width, width, 2, 2)
@@ -58,6 +60,7 @@ class PointHead(nn.Module):
         super().__init__()
         self.fcs = nn.ModuleList(nn.Linear(width + classes, width) for _ in range(3))
         self.fc_logits = nn.Linear(width + classes, classes)
+        self.class_slots = dict.fromkeys(("fcs.0", "fcs.1", "fcs.2", "fc_logits"), (1, width))
         for name, parameter in self.named_parameters():
             (nn.init.kaiming_normal_ if name.endswith("weight") else nn.init.zeros_)(parameter)
         nn.init.normal_(self.fc_logits.weight, std=0.001)

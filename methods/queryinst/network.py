@@ -60,7 +60,7 @@ def _regions(pyramid: Pyramid, boxes: Tensor, owners: Tensor, side: int) -> Tens
 class QueryInst(InstanceNetwork):
     def __init__(self, options: "QueryInstOptions", setup: "Setup") -> None:
         super().__init__()
-        self.detections = options.detections
+        self.detections, self.detection_cap = options.detections, min(options.detections, options.queries)
         channels = narrow(256, options.head_width, 32)
         self.backbone = ResNet(options.backbone, options.backbone_width, pretrained=setup.pretrained)
         self.neck = FPN(self.backbone.channels, channels, extra_level=False)

@@ -24,6 +24,8 @@ def _block(inputs: int, width: int, kernel: int) -> nn.Sequential:
 
 
 class MaskDecoder(nn.Module):
+    class_slots = {"logits": (1, 1)}
+
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
         self.reductions = nn.ModuleList(_block(inputs, width, 1) for _ in STRIDES)

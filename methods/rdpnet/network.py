@@ -14,7 +14,7 @@ from methods.parts.detection.masks import mask_loss, mask_targets, paste_masks
 from methods.parts.detection.sampling import assign
 from methods.parts.resnet import ResNet
 from methods.rdpnet.boxes import outer_edges, paste_regions
-from methods.rdpnet.fcos import FCOSHead, detect, fcos_losses
+from methods.rdpnet.fcos import MAX_DETECTIONS, FCOSHead, detect, fcos_losses
 from methods.rdpnet.mask_decoder import MASK_SIDE, MaskDecoder
 from methods.rdpnet.pyramid import DensePyramid, TopDownPyramid
 from methods.rdpnet.released import convert
@@ -41,6 +41,7 @@ def mask_examples(found: list[Found], targets: list[Objects]) -> tuple[Tensor, T
 class RDPNet(InstanceNetwork):
     stride_in_1x1: Tensor
     """Whether the backbone's weights are Caffe's. It is stored with them, since no shape tells."""
+    detection_cap = MAX_DETECTIONS
 
     def __init__(self, options: "RDPNetOptions", setup: Setup) -> None:
         super().__init__()

@@ -62,6 +62,8 @@ def _by_anchor(maps: Sequence[Tensor]) -> Tensor:
 
 
 class AnchorHead(nn.Module):
+    class_slots = {"logits": (len(RATIOS), 1)}
+
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
         self.hidden = nn.Conv2d(inputs, width, 3, padding=1)

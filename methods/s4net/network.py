@@ -9,7 +9,7 @@ from harness import Setup
 from harness.nn import Detections, Images, InstanceNetwork, Objects, State
 from methods.parts.detection.boxes import as_rois
 from methods.parts.resnet import ResNet
-from methods.s4net.detector import AnchorHead, Anchors, TopDownPyramid, detect, detector_losses
+from methods.s4net.detector import MAX_DETECTIONS, AnchorHead, Anchors, TopDownPyramid, detect, detector_losses
 from methods.s4net.segmentation import SegmentationBranch, full_masks, mask_loss, roi_signs
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class S4Net(InstanceNetwork):
+    detection_cap = MAX_DETECTIONS
+
     def __init__(self, options: "S4NetOptions", setup: Setup) -> None:
         super().__init__()
         self.clip_band = options.clip_band

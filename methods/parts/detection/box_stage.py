@@ -45,6 +45,8 @@ class Found:
 class BoxHead(nn.Module):
     """Maps (R, C, 7, 7) to float32 (R, K + 1) logits, background last, and (R, K, 4) deltas."""
 
+    class_slots = {"fc_cls": (1, 0), "fc_reg": (1, 0)}
+
     def __init__(self, classes: int, width: int, fc_width: int) -> None:
         super().__init__()
         self.shared_fcs = nn.ModuleList([nn.Linear(width * ROI_SIZE**2, fc_width), nn.Linear(fc_width, fc_width)])

@@ -1,0 +1,1 @@
+"""Using a trained run on new images: predicting, counting, bundling and exporting."""
