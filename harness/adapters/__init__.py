@@ -1,0 +1,1 @@
+"""Methods that another framework trains, predicts and profiles in its own interpreter."""
