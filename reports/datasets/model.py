@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from reports.datasets.measures import Part
-from reports.model import Status, Values
+from reports.model import Status
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Statistics:
     fingerprints: dict[str, str]
     left_out: int
     """Crowds and empty masks, or regions of a few pixels."""
-    summary: Values
+    summary: dict[str, int | float | None]
     """By the keys of MEASURES."""
     classes: list[ClassCount]
     images_by_objects: list[int]

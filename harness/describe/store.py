@@ -1,0 +1,53 @@
+"""Statistics as files, named by the data and the code that gave them."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from harness.data.model import Dataset
+from harness.errors import InputError
+from harness.files import digest, read_record, write_record
+from harness.source import source_digests
+from reports.datasets.model import Statistics
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Where the statistics of one request are kept. Earlier ones stay when its data or the code changes."""
+
+    folder: Path
+
+    @classmethod
+    def under(cls, out: Path, name: str, *choices: object) -> "Shelf":
+        """`choices` are whatever else decides which data the name stands for."""
+        return cls(out / "datasets" / f"{name}-{digest(choices)[:6]}")
+
+    def _file(self, dataset: Dataset) -> Path:
+        content = {split: dataset.fingerprint(split) for split in dataset.splits}
+        decisive = [content, dataset.generated, source_digests("harness.describe.measure")]
+        return self.folder / f"{digest(decisive)[:12]}.json"
+
+    def find(self, dataset: Dataset) -> Statistics | None:
+        found = _read(self._file(dataset))
+        return found and replace(found, departures=list(dataset.departures))
+
+    def latest(self) -> Statistics | None:
+        files = sorted(self.folder.glob("[!.]*.json"), key=lambda path: (path.stat().st_mtime, path))
+        return _read(files[-1]) if files else None
+
+    def measure(self, dataset: Dataset) -> Statistics:
+        from harness.describe.measure import measure
+
+        self.folder.mkdir(parents=True, exist_ok=True)  # A place that cannot be written fails before the work.
+        statistics = measure(dataset)
+        write_record(self._file(dataset), asdict(statistics))
+        return statistics
+
+
+def _read(path: Path) -> Statistics | None:
+    record = read_record(path)
+    try:
+        return None if record is None else TypeAdapter(Statistics).validate_python(record)
+    except ValidationError:
+        raise InputError(f"{path} is damaged. Delete it, and it will be made again.") from None

@@ -1,0 +1,123 @@
+"""The tables of a description, as text that any format can set."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from reports.datasets.measures import MEASURES, Part
+from reports.datasets.model import Description, Entry, Statistics
+
+
+class Heading(NamedTuple):
+    text: str
+    kind: Literal["about", "measured", "published"]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    corner: str
+    headings: list[Heading]
+    rows: list[list[str]]
+    """Each starts with its label."""
+    title: str = ""
+
+    @property
+    def compares(self) -> bool:
+        """Whether it has published numbers, so that each column must say which kind it holds."""
+        return any(heading.kind == "published" for heading in self.headings)
+
+    def titles(self, separator: str = " ") -> list[str]:
+        named = [f"{text}{separator}({kind})" if self.compares and kind != "about" else text for text, kind in self.headings]
+        return [self.corner, *named]
+
+
+def _cell(entry: Entry, key: str, kind: str) -> str:
+    measured = entry.statistics.summary if entry.statistics else {}
+    value = (entry.published if kind == "published" else measured).get(key)
+    return "" if value is None else MEASURES[key].form.format(value)
+
+
+def _sheet(corner: str, labels: list[str], columns: list[tuple[Heading, list[str]]], title: str = "") -> list[Sheet]:
+    """Without its empty columns and rows; nothing if all are."""
+    columns = [(heading, cells) for heading, cells in columns if any(cells)]
+    rows = [[label, *(cells[index] for _, cells in columns)] for index, label in enumerate(labels)]
+    rows = [row for row in rows if any(row[1:])]
+    return [Sheet(corner, [heading for heading, _ in columns], rows, title)] if rows else []
+
+
+def _overview(entries: list[Entry], keys: list[str]) -> list[Sheet]:
+    about = dict.fromkeys(heading for entry in entries for heading in entry.about)
+    columns = [(Heading(text, "about"), [entry.about.get(text, "") for entry in entries]) for text in about]
+    for key in keys:
+        for kind in _KINDS:
+            columns.append((Heading(MEASURES[key].heading, kind), [_cell(entry, key, kind) for entry in entries]))
+    return _sheet("Dataset", [label(entry) for entry in entries], columns)
+
+
+def _measures(entries: list[Entry], keys: list[str]) -> list[Sheet]:
+    if not any(key in entry.published for entry in entries for key in keys):  # These mean little at other sizes.
+        keys = [key for key in keys if not key.startswith("places_")]
+    columns = [
+        (Heading(label(entry), kind), [_cell(entry, key, kind) for key in keys]) for entry in entries for kind in _KINDS
+    ]
+    return _sheet("", [MEASURES[key].heading for key in keys], columns)
+
+
+def _classes(entry: Entry) -> list[Sheet]:
+    found = {each.name: each for each in entry.statistics.classes} if entry.statistics else {}
+    names = list(dict.fromkeys([*entry.definitions, *found]))
+    columns: dict[str, dict[str, str]] = {}
+    for name, each in found.items():
+        cells = {"Images": f"{each.images:,}", "Pixels": f"{each.pixels_percent:.2f}%"}
+        cells["Objects"] = "" if each.objects is None else f"{each.objects:,}"
+        cells |= {f"in {split}": f"{count:,}" for split, count in each.objects_by_split.items()}
+        for text, cell in cells.items():
+            columns.setdefault(text, {})[name] = cell
+    named = {Heading("Covers", "about"): entry.definitions}
+    named |= {Heading(text, "measured"): cells for text, cells in columns.items()}
+    filled = [(heading, [cells.get(name, "") for name in names]) for heading, cells in named.items()]
+    return _sheet("Class", names, filled, label(entry))
+
+
+_KINDS: tuple[Literal["measured", "published"], ...] = ("measured", "published")
+
+
+def label(entry: Entry) -> str:
+    """It goes on every table and chart, so that none passes for the official data when it is cut from the page."""
+    found = entry.statistics
+    if not found or not found.departures:
+        return entry.label
+    return f"{entry.label} ({'generated' if found.generated else 'other'} data)"
+
+
+def sheets(description: Description, part: Part) -> list[Sheet]:
+    if part == "classes":
+        return [sheet for entry in description.entries for sheet in _classes(entry)]
+    keys = [key for key, measure in MEASURES.items() if measure.part == part]
+    return (_overview if part == "overview" else _measures)(description.entries, keys)
+
+
+def provenance(found: Statistics) -> str:
+    """What was measured."""
+    splits = ", ".join(f"{count:,} {split}" for split, count in found.splits.items())
+    if found.task == "semantic":
+        kind = f"label images. An object is a connected region of a class other than {found.classes[0].name}"
+        left_out = f"; specks left out: {found.left_out:,}"
+    else:
+        kind, left_out = "images with instance masks", f"; crowds and empty masks left out: {found.left_out:,}"
+    return f"{splits} {kind}{left_out if found.left_out else ''}."
+
+
+def remarks(description: Description) -> list[tuple[str, str]]:
+    """What a reader must know beside the numbers, each with its heading."""
+    found = []
+    for entry, statistics in description.measured:
+        found.append((entry.label, " ".join(filter(None, [provenance(statistics), entry.message]))))
+        if statistics.departures and entry.published:
+            found.append(("Not comparable with the published numbers", f"{entry.label}: {_departures(statistics)}"))
+        elif statistics.departures:
+            found.append(("Not the official data", f"{entry.label}: {_departures(statistics)}"))
+    return found + [("Note", note) for note in description.notes]
+
+
+def _departures(found: Statistics) -> str:
+    return "; ".join(found.departures) + "."
