@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Status = Literal["planned", "done", "cached", "failed", "blocked"]
 Values = dict[str, float | None]
@@ -17,6 +17,91 @@ class Example:
     image: Path
     truth: Path
     prediction: Path
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A value within its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    covers: str = "test images"
+    """The sources of noise."""
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A row's number minus another's, on the same test images."""
+
+    against: str
+    interval: Interval
+    published: float | None = None
+    """The same difference between the published numbers."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    where: str
+    column: str
+    metric: str
+    row: str
+    verdict: str
+    reason: str
+    comparisons: list[Pairing] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A fact about published numbers."""
+
+    text: str
+    source: str
+    cells: frozenset[tuple[str, str, str]]
+    """Each is a row's label, a column's label and a metric."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One test image as a JPEG, with pictures to lay over it. One that was not stored is empty or absent."""
+
+    name: str
+    size: tuple[int, int]
+    image: bytes
+    truth: bytes
+    predictions: dict[str, bytes]
+    """By row label, as are the next two."""
+    scores: dict[str, float | None] = field(default_factory=dict)
+    features: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    """Heat maps by name."""
+
+
+Order = list[tuple[int, int, float]]
+"""Scenes of a gallery: each one's index there, its place among all test images from 1, and the value that put it there."""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Some test images of a column, with each row's prediction."""
+
+    rows: list[str]
+    scenes: list[Scene]
+    """In the order of the split."""
+    total: int
+    """How many test images there are."""
+    metric: str = ""
+    """Of the scenes' scores."""
+    colours: dict[str, str] = field(default_factory=dict)
+    """The `#rrggbb` of each class."""
+    worst: dict[str, Order] = field(default_factory=dict)
+    """By row label, from the lowest score up."""
+    disputed: dict[tuple[str, str], Order] = field(default_factory=dict)
+    """By pair of rows, from the largest percentage of pixels that they label differently."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +125,12 @@ class Result:
     spread: Values = field(default_factory=dict)
     """The standard deviation over seeds, where there are several."""
     seeds: int = 1
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    """By metric, or by the name of another protocol."""
+    rank: int | None = None
+    """In its column, by mIoU or mAP. Rows that cannot be told apart share one."""
+    paired: Pairing | None = None
+    """In that score, against the row's base, or else against the column's highest."""
     differences: list[str] = field(default_factory=list)
     """Each way in which this measurement departs from the paper's. With any, the two are not comparable."""
     other_network: bool = False
@@ -55,8 +146,16 @@ class Result:
     curves: Curves = field(default_factory=Curves)
     examples: list[Example] = field(default_factory=list)
     """The same images for every row of a column."""
+    analysis: dict[str, Any] = field(default_factory=dict)
+    """The first seed's `confusion`, `pr_curves`, `errors`, `sizes` and `conditions`, as its result stores them."""
+    device: str = ""
+    """On which its FPS was timed."""
+    stale: list[str] = field(default_factory=list)
+    """Each way in which running it today could give another result."""
+    command: str = ""
+    """Repeats this result alone."""
     details: dict[str, str] = field(default_factory=dict)
-    """Run folder, hardware, versions, how FPS was timed, the command that repeats it."""
+    """Run folder, hardware, versions, how FPS was timed."""
     settings: dict[str, str] = field(default_factory=dict)
 
 

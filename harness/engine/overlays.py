@@ -40,13 +40,13 @@ def _class_regions(labels: np.ndarray, dataset: Dataset) -> Regions:
 def _object_regions(objects: Iterator[tuple[int, np.ndarray]], size: Size) -> Regions:
     """Where objects overlap the smaller shows. Large images are thinned, to no less than a thumbnail."""
     step = max(1, max(size) // 320)
-    places = np.zeros((size.height, size.width), np.uint8)[::step, ::step].copy(order="F")
+    places = np.zeros((size.height, size.width), np.uint8)[::step, ::step].copy()
     areas, labels = np.full(_PALETTE, np.inf), []
     for number, (label, mask) in zip(range(1, _PALETTE), objects, strict=False):
-        inside = mask[::step, ::step].view(bool)
-        below = places.T[inside.T]  # Decoded masks lie column by column.
+        inside = mask[::step, ::step] > 0
+        below = places[inside]
         areas[number] = len(below)
-        places.T[inside.T] = np.where(areas[below] > len(below), number, below)
+        places[inside] = np.where(areas[below] > len(below), number, below)
         labels.append(label)
     return Regions(places, labels)
 
@@ -96,7 +96,7 @@ def overlay(regions: Regions, size: Size, dataset: Dataset) -> Image.Image:
         edge = np.logical_or.reduce([side != places for side in sides]) & (places > 0)
         places = places + edge * np.uint8(count)
         entries += [(*(round(90 + 0.647 * part) for part in colour), 255) for colour in colours]
-    image = Image.fromarray(np.ascontiguousarray(places))
+    image = Image.fromarray(places)
     image.putpalette([part for entry in entries for part in entry], "RGBA")
     return image
 
