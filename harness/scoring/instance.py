@@ -1,80 +1,74 @@
 """COCO mask AP."""
 
-from pathlib import Path
-from typing import Any, NotRequired
-
 import numpy as np
-from hotcoco import COCO, COCOeval
-from hotcoco import mask as rle
-from typing_extensions import TypedDict
 
-from harness.data.coco import Finite, Id, Segmentation, object_rles, read_json, to_rle
-from harness.data.model import FOREGROUND, Dataset, Split
-from harness.errors import InputError
-from harness.scoring.scores import Scores, mean_percent
+from harness.data.model import FOREGROUND
+from harness.scoring.overlaps import Overlaps, places
+from harness.scoring.precision import IOUS, MATCH, Matches
+from harness.scoring.predictions import Prediction as Prediction
+from harness.scoring.predictions import read_predictions as read_predictions
+from harness.scoring.scores import Scores, as_given, mean_percent
 
-
-class Prediction(TypedDict):
-    image_id: Id
-    category_id: NotRequired[int]
-    segmentation: Segmentation
-    score: Finite
+SIZES = {"APs": (0, 32**2), "APm": (32**2, 96**2), "APl": (96**2, 1e10)}
+EVERY_SIZE = (0, 1e10)
+_EVERY_IOU = (1 << len(IOUS)) - 1
 
 
-def read_predictions(path: Path) -> list[Prediction]:
-    return read_json(path, list[Prediction], "a JSON list of image_id, category_id, segmentation and score")
+def _outside(table: np.ndarray, size: tuple[float, float]) -> np.ndarray:
+    return (table["area"] < size[0]) | (table["area"] > size[1])
 
 
-def _truth(split: Split, classes: int) -> COCO:
-    """Images, classes and annotations are numbered from 1, whatever their ids were."""
-    images = []
-    annotations: list[dict[str, Any]] = []
-    for number, sample in enumerate(split.samples, 1):
-        assert sample.size
-        images.append({"id": number, **sample.size._asdict()})
-        for each, mask in zip(sample.objects, object_rles(sample), strict=True):
-            area = rle.area(mask) if each.area is None else each.area
-            ids = {"id": len(annotations) + 1, "image_id": number, "category_id": each.label + 1}
-            annotations.append({**ids, "segmentation": mask, "area": area, "iscrowd": int(each.crowd)})
-    categories = [{"id": label, "name": str(label)} for label in range(1, classes + 1)]
-    return COCO({"images": images, "annotations": annotations, "categories": categories})
+def counted_objects(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> np.ndarray:
+    return ~(overlaps.objects["crowd"] | _outside(overlaps.objects, size))
 
 
-def _results(path: Path, split: Split, agnostic: bool) -> list[dict[str, Any]]:
-    """Checked, numbered as the truth is, and without `bbox`, which would decide the size buckets."""
-    images = {str(sample.id): (number, sample.size) for number, sample in enumerate(split.samples, 1) if sample.size}
-    labels = {id: label for label, id in enumerate(split.category_ids, 1)}
-    results = []
-    for index, each in enumerate(read_predictions(path)):
-        try:
-            if str(each["image_id"]) not in images:
-                raise ValueError(f"the truth has no image {each['image_id']}")
-            if not agnostic and each.get("category_id") not in labels:
-                raise ValueError(f"the truth has no category {each.get('category_id')}, only {sorted(labels)}")
-            number, size = images[str(each["image_id"])]
-            mask = to_rle(each["segmentation"], size)
-        except ValueError as error:
-            raise InputError(f"{path}: prediction {index}: {error}. Check that both files are of one split.") from None
-        label = 1 if agnostic else labels[each["category_id"]]
-        results.append({"image_id": number, "category_id": label, "segmentation": mask, "score": each["score"]})
-    return results
+def assign(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> np.ndarray:
+    """For each pair, a bit for each IoU at which COCO matches it.
+
+    In order of score, a detection takes the free object of its class that it overlaps most, and an ignored object
+    only if there is no other. All images and classes take their turns together.
+    """
+    objects, pairs = overlaps.objects, overlaps.pairs
+    same = objects["label"][pairs["object"]] == overlaps.detections["label"][pairs["detection"]]
+    chosen = np.flatnonzero(same & (pairs["iou"] >= IOUS[0]))
+    detection, target, iou = (pairs[name][chosen] for name in ("detection", "object", "iou"))
+    order = np.lexsort((-target, -iou, ~counted_objects(overlaps, size)[target], detection))
+    turn = places((objects["label"].astype(np.int64) * overlaps.images + objects["image"])[target[order]])
+    order = order[np.argsort(turn, kind="stable")]
+    detection, target = detection[order], target[order]
+    bits = ((1 << np.searchsorted(IOUS, iou[order], "right")) - 1).astype(np.uint16)
+    taken, placed = np.zeros(len(objects), np.uint16), np.zeros(len(overlaps.detections), np.uint16)
+    start, single = 0, ~objects["crowd"][target]
+    for end in np.bincount(turn).cumsum():
+        now = slice(start, start := end)
+        bits[now] &= ~(taken[target[now]] | placed[detection[now]])
+        taken[target[now]] |= bits[now] * single[now]
+        placed[detection[now]] |= bits[now]
+    matched = np.zeros(len(pairs), np.uint16)
+    matched[chosen[order]] = bits
+    return matched
 
 
-def score_instances(dataset: Dataset, split: Split, predictions: Path) -> Scores:
-    """`predictions` is a COCO results file."""
-    agnostic = dataset.classes == (FOREGROUND,)
-    truth = _truth(split, len(dataset.classes))
-    evaluation = COCOeval(truth, truth.load_res(_results(predictions, split, agnostic)), "segm")
-    evaluation.evaluate()
-    evaluation.accumulate()
-    assert evaluation.eval
-    precision = np.asarray(evaluation.eval["precision"])[..., -1]  # (IoU, recall, class, size) at 100 detections.
-    precision = np.where(precision < 0, np.nan, precision)
-    every_size = precision[..., 0]
-    parts = {"mAP": every_size, "AP50": every_size[0], "AP75": every_size[5]}
-    parts |= {name: precision[..., size] for size, name in enumerate(("APs", "APm", "APl"), 1)}
+def match(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> Matches:
+    """Objects of other sizes are ignored, and so are detections of other sizes that match nothing."""
+    found, pairs, counted = overlaps.detections, overlaps.pairs, counted_objects(overlaps, size)
+    matched, table = assign(overlaps, size), np.zeros(len(found), MATCH)
+    table["image"], table["label"] = found["image"], found["label"]
+    table["tied"][1:] = np.all([found[name][1:] == found[name][:-1] for name in ("label", "score", "image")], 0)
+    for name, wanted in (("hit", counted), ("ignored", ~counted)):  # No two pairs of a detection share a bit.
+        table[name] = np.bincount(pairs["detection"], matched * wanted[pairs["object"]], len(found))
+    table["ignored"] |= (_EVERY_IOU ^ table["hit"]) * _outside(found, size)
+    objects = np.zeros((overlaps.images, len(overlaps.classes)), np.int32)
+    np.add.at(objects, (overlaps.objects["image"][counted], overlaps.objects["label"][counted]), 1)
+    protocol = f"COCO mask AP, {'class-agnostic' if overlaps.classes == (FOREGROUND,) else 'multi-class'}"
+    return Matches(overlaps.classes, protocol, overlaps.truth, objects, table)
+
+
+def instance_scores(overlaps: Overlaps, matches: Matches) -> Scores:
+    shares = as_given(matches)
+    shares |= {name: as_given(match(overlaps, size))["mAP"] for name, size in SIZES.items()}
     return Scores(
-        {name: mean_percent(part) for name, part in parts.items()},
-        {name: mean_percent(every_size[..., label]) for label, name in enumerate(dataset.classes)},
-        f"COCO mask AP, {'class-agnostic' if agnostic else 'multi-class'}",
+        {name: mean_percent(each) for name, each in shares.items()},
+        {name: mean_percent(share) for name, share in zip(matches.classes, shares["mAP"], strict=True)},
+        matches.protocol,
     )

@@ -1,31 +1,27 @@
-"""Scoring a dataset's split, or truth that a user names by its path."""
+"""Scoring a dataset's split."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from harness.data import coco
-from harness.data.catalog import Labels
-from harness.data.layouts import MASK_SUFFIXES, files_by_stem
-from harness.data.model import FOREGROUND, Dataset, Sample, Split
-from harness.scoring.instance import score_instances
+from harness.data.model import Dataset
+from harness.scoring.instance import instance_scores, match
+from harness.scoring.overlaps import find_overlaps
 from harness.scoring.scores import Scores
-from harness.scoring.semantic import score_masks
+from harness.scoring.semantic import count_pixels, semantic_scores
+
+if TYPE_CHECKING:
+    from harness.scoring.evidence import Evidence
 
 
 def score(dataset: Dataset, split: str, predictions: Path) -> Scores:
-    scorer = score_masks if dataset.task == "semantic" else score_instances
-    return scorer(dataset, dataset.splits[split], predictions)
+    """`predictions` is a folder of label images, or a COCO results file."""
+    return score_with_evidence(dataset, split, predictions)[0]
 
 
-def coco_truth(path: Path, agnostic: bool) -> Dataset:
-    """A COCO file as the test split of a dataset without images."""
-    file = coco.read_coco(path)
-    classes = (FOREGROUND,) if agnostic else coco.class_names([file])
-    return Dataset(path.name, "instance", classes, {"test": coco.make_split(file, path, path.parent, classes)})
-
-
-def mask_truth(folder: Path, labels: Labels) -> Dataset:
-    """A folder of masks, of colours or indices, as the test split of a dataset without images."""
-    samples = tuple(Sample(name, path, path) for name, path in files_by_stem(folder, MASK_SUFFIXES).items())
-    coding = replace(labels.coding, always_colour=False)
-    return Dataset(folder.name, "semantic", labels.classes, {"test": Split(samples)}, coding, labels.protocols)
+def score_with_evidence(dataset: Dataset, split: str, predictions: Path) -> "tuple[Scores, Evidence]":
+    if dataset.task == "semantic":
+        pixels = count_pixels(dataset, dataset.splits[split], predictions)
+        return semantic_scores(pixels), pixels
+    overlaps = find_overlaps(dataset, dataset.splits[split], predictions)
+    matches = match(overlaps)
+    return instance_scores(overlaps, matches), matches

@@ -1,18 +1,75 @@
 """mIoU from one confusion matrix over a split."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from harness.data.images import resize_labels
 from harness.data.layouts import MASK_SUFFIXES, files_by_stem
 from harness.data.masks import read_labels, read_truth, refuse_black_and_white
 from harness.data.model import IGNORE, Dataset, Protocol, Sample, Split
 from harness.errors import InputError, some
+from harness.files import digest
 from harness.recipe import Size
-from harness.scoring.scores import Scores, mean_percent
+from harness.scoring.scores import Scores, as_given, mean_percent, ratio
+
+Inspector = Callable[[np.ndarray, np.ndarray], None]
+"""Is shown the true and the predicted labels of each image, at the headline's size, from several threads."""
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """The evidence of a semantic result."""
+
+    classes: tuple[str, ...]
+    truth: str
+    """A digest of the labels."""
+    protocols: tuple[str, ...]
+    per_image: tuple[bool, ...]
+    counts: np.ndarray
+    """(protocols, 3, images, classes): pixels that are right, true and predicted. Merged classes leave zeros."""
+
+    @property
+    def images(self) -> int:
+        return self.counts.shape[2]
+
+    @property
+    def protocol(self) -> str:
+        return self.protocols[0]
+
+    def _by_protocol(self) -> list[tuple[str, bool, np.ndarray]]:
+        return list(zip(("mIoU", *self.protocols[1:]), self.per_image, self.counts, strict=True))
+
+    def amounts(self) -> dict[str, np.ndarray]:
+        """For each score, (images, classes): how much of the truth each image holds."""
+        amounts = {name: true[:, 1:] > 0 if apart else true for name, apart, (_, true, _) in self._by_protocol()}
+        return amounts | {"mAcc": self.counts[0, 1], "aAcc": self.counts[0, 1].sum(1, keepdims=True)}
+
+    def by_class(self, copies: np.ndarray) -> dict[str, np.ndarray]:
+        """For each score, (resamples, classes) shares from (resamples, images) counts. NaN where undefined."""
+        weights, shares = copies.astype(np.float64), {}
+        for name, apart, counts in self._by_protocol():
+            if apart:
+                shares[name] = ratio(weights @ np.nan_to_num(iou(*counts)), weights @ (counts[1] > 0))[:, 1:]
+            else:
+                shares[name] = iou(*(weights @ counts))
+        right, true = weights @ self.counts[0, :2]
+        overall = ratio(right.sum(1), true.sum(1))[:, None]
+        return {"mIoU": shares.pop("mIoU"), "mAcc": ratio(right, true), "aAcc": overall, **shares}
+
+
+def iou(right: np.ndarray, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return ratio(right, true + predicted - right)
+
+
+def margins(matrix: np.ndarray) -> np.ndarray:
+    """The pixels that are right, true and predicted, from a confusion matrix."""
+    return np.array([np.diag(matrix), matrix.sum(1), matrix.sum(0)])
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -23,43 +80,34 @@ def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return counts.reshape(256, 256)
 
 
-def _image_matrices(sample: Sample, path: Path, dataset: Dataset) -> list[np.ndarray]:
-    """One for each protocol."""
+def _merged(matrix: np.ndarray, protocol: Protocol) -> np.ndarray:
+    if not protocol.merge:
+        return matrix
+    into = np.eye(len(matrix), dtype=np.int64)[list(protocol.merge)]
+    return into.T @ matrix @ into
+
+
+def _count_image(sample: Sample, path: Path, dataset: Dataset, inspect: Inspector | None) -> tuple[np.ndarray, str]:
+    """(protocols, 3, classes) counts, and a digest of the truth."""
     truth, predicted = read_truth(sample, dataset), read_labels(path, dataset)
     native, given = Size(*truth.shape[::-1]), Size(*predicted.shape[::-1])
-    allowed = dict.fromkeys([dataset.protocols[0].size or native, native])
-    if given not in allowed:
+    sizes = [protocol.size or native for protocol in dataset.protocols]
+    if given not in (allowed := dict.fromkeys([sizes[0], native])):
         raise InputError(f"{path} is {given}, but it must be {' or '.join(map(str, allowed))}. Predict at that size.")
-    count, by_size = len(dataset.classes), {}
-    for size in {protocol.size or native for protocol in dataset.protocols}:
-        matrix = confusion(resize_labels(truth, size), resize_labels(predicted, size))
+    count, matrices = len(dataset.classes), {}
+    labels = {size: (resize_labels(truth, size), resize_labels(predicted, size)) for size in set(sizes)}
+    for size, both in labels.items():
+        matrix = confusion(*both)
         if size == given and matrix[:count, IGNORE].any():
             raise InputError(f"{path} leaves labelled pixels at {IGNORE}. Predict a class for every pixel.")
-        by_size[size] = matrix[:count, :count].astype(np.int64)
-    return [by_size[protocol.size or native] for protocol in dataset.protocols]
+        matrices[size] = matrix[:count, :count].astype(np.int64)
+    if inspect:
+        inspect(*labels[sizes[0]])
+    counts = [margins(_merged(matrices[size], each)) for size, each in zip(sizes, dataset.protocols, strict=True)]
+    return np.array(counts), xxhash.xxh3_64_hexdigest(labels[sizes[0]][0].tobytes())
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.full(np.shape(part), np.nan), where=whole > 0)
-
-
-def _iou(matrices: np.ndarray) -> np.ndarray:
-    hits = np.diagonal(matrices, axis1=-2, axis2=-1)
-    return _ratio(hits, matrices.sum(-1) + matrices.sum(-2) - hits)
-
-
-def _mean_iou(matrices: np.ndarray, protocol: Protocol) -> float | None:
-    """From (images, K, K) counts."""
-    if protocol.merge:
-        into = np.eye(max(protocol.merge) + 1, dtype=np.int64)[list(protocol.merge)]
-        matrices = into.T @ matrices @ into
-    if not protocol.per_image:
-        return mean_percent(_iou(matrices.sum(0)))
-    present = matrices.sum(-1) > 0
-    return mean_percent(_ratio(np.where(present, _iou(matrices), 0).sum(0), present.sum(0))[1:])
-
-
-def score_masks(dataset: Dataset, split: Split, predictions: Path) -> Scores:
+def count_pixels(dataset: Dataset, split: Split, predictions: Path, inspect: Inspector | None = None) -> Pixels:
     """`predictions` is a folder with one label image for each sample, of the same name."""
     refuse_black_and_white(split, dataset)
     files = files_by_stem(predictions, MASK_SUFFIXES)
@@ -70,20 +118,17 @@ def score_masks(dataset: Dataset, split: Split, predictions: Path) -> Scores:
             f"{predictions} has predictions without truth: {some(extra)}. Check the split, or remove them."
         )
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        per_image = pool.map(lambda sample: _image_matrices(sample, files[sample.name], dataset), split.samples)
-        if any(protocol.per_image for protocol in dataset.protocols):
-            matrices = np.array(list(per_image)).swapaxes(0, 1)
-        else:
-            matrices = np.asarray(sum(np.array(each) for each in per_image))[:, None]
-    total = matrices[0].sum(0)
-    main, *others = dataset.protocols
+        each = pool.map(lambda sample: _count_image(sample, files[sample.name], dataset, inspect), split.samples)
+        counts, digests = zip(*each, strict=True)
+    names, per_image = zip(*((each.name, each.per_image) for each in dataset.protocols), strict=True)
+    return Pixels(dataset.classes, digest(digests), names, per_image, np.stack(counts, 2))
+
+
+def semantic_scores(pixels: Pixels) -> Scores:
+    shares = as_given(pixels)
     return Scores(
-        {
-            "mIoU": _mean_iou(matrices[0], main),
-            "mAcc": mean_percent(_ratio(np.diag(total), total.sum(1))),
-            "aAcc": mean_percent(_ratio(np.trace(total), total.sum())),
-        },
-        {name: mean_percent(iou) for name, iou in zip(dataset.classes, _iou(total), strict=True)},
-        main.name,
-        {protocol.name: _mean_iou(each, protocol) for protocol, each in zip(others, matrices[1:], strict=True)},
+        {name: mean_percent(shares[name]) for name in ("mIoU", "mAcc", "aAcc")},
+        {name: mean_percent(share) for name, share in zip(pixels.classes, shares["mIoU"], strict=True)},
+        pixels.protocol,
+        {name: mean_percent(shares[name]) for name in pixels.protocols[1:]},
     )

@@ -1,0 +1,153 @@
+"""From masks to numbers: the objects, the detections, and how much they overlap. No mask is kept."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from hotcoco import mask as rle
+
+from harness.data.coco import object_rles, to_rle
+from harness.data.model import FOREGROUND, Dataset, Split
+from harness.errors import InputError
+from harness.scoring.predictions import Prediction, read_pieces
+
+MAX_DETECTIONS = 100
+"""For each image and class."""
+OBJECT = np.dtype([("image", "i4"), ("label", "i4"), ("area", "f8"), ("crowd", "?")])
+DETECTION = np.dtype([("image", "i4"), ("label", "i4"), ("area", "f8"), ("score", "f8")])
+PAIR = np.dtype([("detection", "i4"), ("object", "i4"), ("iou", "f8")])
+Mask = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    images: int
+    classes: tuple[str, ...]
+    truth: str
+    """A digest of the labels."""
+    objects: np.ndarray
+    detections: np.ndarray
+    """In COCO's order: by class, falling score, image and place in the file."""
+    pairs: np.ndarray
+
+
+def places(keys: np.ndarray) -> np.ndarray:
+    """For each key, how many equal ones come before it."""
+    order = np.argsort(keys, kind="stable")
+    found = np.empty(len(keys), np.int64)
+    found[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return found
+
+
+def _table(kind: np.dtype, *columns: Any) -> np.ndarray:
+    table = np.empty(len(columns[0]), kind)
+    for name, column in zip(kind.names or (), columns, strict=True):
+        table[name] = column
+    return table
+
+
+class _Truth:
+    def __init__(self, dataset: Dataset, split: Split, across_classes: bool) -> None:
+        self.agnostic, self.samples = dataset.classes == (FOREGROUND,), split.samples
+        self.numbers: dict[int | str, int] = {str(sample.id): n for n, sample in enumerate(split.samples)}
+        self.numbers |= {sample.id: n for n, sample in enumerate(split.samples)}
+        self.labels = {id: label for label, id in enumerate(split.category_ids)}
+        self.shapes = [sample.size and (sample.size.height, sample.size.width) for sample in split.samples]
+        self.masks = [mask for sample in split.samples for mask in object_rles(sample)]
+        listed = [(number, each) for number, sample in enumerate(split.samples) for each in sample.objects]
+        rows = [
+            (number, each.label, rle.area(mask) if each.area is None else each.area, each.crowd)
+            for (number, each), mask in zip(listed, self.masks, strict=True)
+        ]
+        self.objects, self.crowds = np.array(rows, OBJECT), [each.crowd for _, each in listed]
+        self.kinds = 1 if across_classes else len(dataset.classes)
+        self.groups = defaultdict(list)
+        for index, key in enumerate(self._keys(self.objects).tolist()):
+            self.groups[key].append(index)
+
+    def _keys(self, table: np.ndarray) -> np.ndarray:
+        """Equal for those that are compared."""
+        return table["image"].astype(np.int64) * self.kinds + table["label"] % self.kinds
+
+    def digest(self) -> str:
+        state = xxhash.xxh3_128(repr(self.shapes).encode() + self.objects.tobytes())
+        for mask in self.masks:
+            state.update(mask["counts"] if isinstance(mask["counts"], bytes) else mask["counts"].encode())
+        return state.hexdigest()
+
+    def fault(self, each: Prediction) -> str | None:
+        if (number := self.numbers.get(str(each["image_id"]))) is None:
+            return f"the truth has no image {each['image_id']}"
+        if not self.agnostic and each.get("category_id") not in self.labels:
+            return f"the truth has no category {each.get('category_id')}, only {sorted(self.labels)}"
+        try:
+            self._mask(each["segmentation"], number)
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def _mask(self, segmentation: Any, number: int) -> Mask:
+        size = self.samples[number].size
+        assert size
+        return to_rle(segmentation, size)
+
+    def detections(self, piece: list[Prediction]) -> tuple[np.ndarray, list[Mask]]:
+        """Raises KeyError or ValueError where one of them has a `fault`. Sizes go by the mask, never by a `bbox`."""
+        numbers, shapes = self.numbers, self.shapes
+        images = [numbers[id if (id := each["image_id"]) in numbers else str(id)] for each in piece]
+        labels = 0 if self.agnostic else [self.labels[each["category_id"]] for each in piece]
+        given: list[Any] = [each["segmentation"] for each in piece]
+        masks = [
+            mask
+            if type(mask) is dict and mask["size"] == shapes[image] and type(mask["counts"]) is str and mask["counts"]
+            else self._mask(mask, image)
+            for mask, image in zip(given, images, strict=True)
+        ]
+        return _table(DETECTION, images, labels, rle.area(masks), [each["score"] for each in piece]), masks
+
+    def pairs(self, detections: np.ndarray, masks: list[Mask], least: float) -> np.ndarray:
+        groups = defaultdict(list)
+        for index, key in enumerate(self._keys(detections).tolist()):
+            if key in self.groups:
+                groups[key].append(index)
+        found: list[int] = []
+        objects: list[int] = []
+        ious = [np.zeros(0)]
+        for key, mine in groups.items():
+            theirs = self.groups[key]
+            crowds = [self.crowds[index] for index in theirs]
+            ious.append(rle.iou([masks[i] for i in mine], [self.masks[i] for i in theirs], crowds).T.ravel())
+            found += mine * len(theirs)
+            for index in theirs:
+                objects += [index] * len(mine)
+        pairs = _table(PAIR, found, objects, np.concatenate(ious))
+        return pairs[pairs["iou"] >= least]
+
+
+def find_overlaps(dataset: Dataset, split: Split, path: Path, least: float = 0.5, across: bool = False) -> Overlaps:
+    """Pairs have an IoU of `least` or more. They are of one class, unless `across` is set."""
+    truth, count = _Truth(dataset, split, across), 0
+    tables, pairings = [np.zeros(0, DETECTION)], [np.zeros(0, PAIR)]
+    for piece in filter(None, read_pieces(path)):
+        try:
+            table, masks = truth.detections(piece)
+        except (KeyError, ValueError):
+            index, fault = next((i, fault) for i, each in enumerate(piece, count) if (fault := truth.fault(each)))
+            raise InputError(f"{path}: prediction {index}: {fault}. Check that both files are of one split.") from None
+        tables.append(table)
+        pairings.append(truth.pairs(table, masks, least))
+        pairings[-1]["detection"] += count
+        count += len(piece)
+    detections, pairs = np.concatenate(tables), np.concatenate(pairings)
+    order = np.lexsort((detections["image"], -detections["score"], detections["label"]))
+    order = order[
+        places((detections["label"].astype(np.int64) * len(split) + detections["image"])[order]) < MAX_DETECTIONS
+    ]
+    moved = np.full(count, -1)
+    moved[order] = np.arange(len(order))
+    pairs["detection"] = moved[pairs["detection"]]
+    pairs = pairs[pairs["detection"] >= 0]
+    return Overlaps(len(split), dataset.classes, truth.digest(), truth.objects, detections[order], pairs)
