@@ -1,3 +1,8 @@
-from harness.cli import main
+from harness.packages import use_ours
 
-main()
+if __name__ == "__main__":
+    use_ours()
+
+    from harness.cli import main
+
+    main()

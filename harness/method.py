@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness.recipe import Recipe, Size, Strict
+
+if TYPE_CHECKING:
+    from harness.adapters.base import Adapter
 
 Task = Literal["semantic", "instance"]
 
@@ -39,6 +42,10 @@ class Options(Strict):
     def check(self, recipe: Recipe) -> None:
         """Raise ValueError, with the remedy, if the network cannot work with this recipe."""
 
+    def is_path(self, key: str, value: Any) -> bool:
+        """Whether this value of an option is a path, which in a suite starts from the suite's folder."""
+        return False
+
 
 @dataclass(frozen=True)
 class Method:
@@ -59,6 +66,8 @@ class Method:
     """Where the authors' recipe differs by dataset."""
     checkpoint_classes: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The class names, by their count, of released checkpoints that do not state them."""
+    adapter: "Adapter | None" = None
+    """Where another framework trains, predicts and profiles it. `build` is then unused, and the recipe is its own."""
 
 
 @dataclass(frozen=True)

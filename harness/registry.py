@@ -5,10 +5,12 @@ from importlib.metadata import entry_points
 
 from harness.errors import InputError, unknown
 from harness.method import Enhancer, Method
+from harness.packages import require_ours
 
 
 @cache
 def _offered() -> dict[str, Method | Enhancer]:
+    require_ours()
     offered: dict[str, Method | Enhancer] = {}
     for entry in entry_points(group="harness.methods"):
         loaded = entry.load()

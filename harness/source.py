@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from harness.files import digest
 from harness.method import Method, Options
 
+Import = ast.Import | ast.ImportFrom
 _BYSTANDERS = {
     "harness",
     *(f"harness.{name}" for name in ("errors", "files", "hardware", "method", "progress", "source", "weights")),
@@ -25,7 +27,7 @@ def source_digests(*modules: str) -> dict[str, str]:
         module = waiting.pop()
         if module in found or module in _BYSTANDERS or module.partition(".")[0] not in packages:
             continue
-        if path := _locate(module):
+        if path := locate(module):
             found[module], imports = _read(module, path, path.read_bytes())
             waiting += imports
     return dict(sorted(found.items()))
@@ -33,6 +35,12 @@ def source_digests(*modules: str) -> dict[str, str]:
 
 def method_digests(method: Method, *modules: str) -> dict[str, str]:
     """Also of a method's network, and of the modules of its options if those have code that the network may call."""
+    from harness.filemethod.model import FileOptions, sources_of
+
+    if isinstance(method.options, FileOptions) and (sources := sources_of(method.options)):
+        local = {name: code_digest(code) for name, code in sources.from_entry().items()}
+        others = source_digests(method.build.partition(":")[0], *filter(_may_be_edited, sources.installed), *modules)
+        return {"network": method.options.__file__.network, **local, **others}
     own = [kind for kind in type(method.options).__mro__ if issubclass(kind, Options) and kind is not Options]
     coded = [
         kind.__module__ for kind in own if any(not n.startswith("_") for n in vars(kind).keys() - set(dir(Options)))
@@ -40,13 +48,21 @@ def method_digests(method: Method, *modules: str) -> dict[str, str]:
     return source_digests(method.build.partition(":")[0], *coded, *modules)
 
 
-def _locate(module: str) -> Path | None:
+def _may_be_edited(module: str) -> bool:
+    """Ours, and a package that is installed from its working folder. A library is neither."""
+    top = module.partition(".")[0]
+    if top in sys.stdlib_module_names or not (path := locate(module)):
+        return False
+    return top in ("harness", "methods") or not {"site-packages", "dist-packages"} & {*path.parts}
+
+
+def locate(module: str) -> Path | None:
     top, *rest = module.split(".")
     spec = importlib.util.find_spec(top)
     if spec is None:
         return None
     if not rest:
-        return Path(spec.origin) if spec.origin else None
+        return Path(spec.origin) if spec.origin and spec.origin.endswith(".py") else None
     places = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
     files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
     return next((file for file in files if file.is_file()), None)
@@ -54,10 +70,32 @@ def _locate(module: str) -> Path | None:
 
 @cache
 def _read(module: str, path: Path, code: bytes) -> tuple[str, list[str]]:
-    tree = ast.parse(code)
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    imports = list(_strip(tree, package))
-    return digest(ast.unparse(tree)), imports
+    content, statements = read_code(ast.parse(code))
+    return content, [name for node in statements for name in _modules(node, package)]
+
+
+def read_code(tree: ast.Module) -> tuple[str, list[Import]]:
+    """Its digest and its import statements, without what is inert."""
+    statements = list(_strip(tree))
+    return digest(ast.unparse(tree)), statements
+
+
+@cache
+def code_digest(code: bytes) -> str:
+    return read_code(ast.parse(code))[0]
+
+
+def _modules(node: Import, package: str) -> Iterator[str]:
+    """Those that a statement may import."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+        return
+    base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+    for alias in node.names:
+        inner = f"{base}.{alias.name}"
+        ours = base.partition(".")[0] in ("harness", package.partition(".")[0])
+        yield inner if ours and locate(inner) else base
 
 
 def _is_inert(node: ast.AST) -> bool:
@@ -67,18 +105,12 @@ def _is_inert(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _strip(node: ast.AST, package: str) -> Iterator[str]:
-    """Remove inert statements, and yield the modules that the others may import."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-        for alias in node.names:
-            inner = f"{base}.{alias.name}"
-            ours = base.partition(".")[0] in ("harness", package.partition(".")[0])
-            yield inner if ours and _locate(inner) else base
+def _strip(node: ast.AST) -> Iterator[Import]:
+    """Remove inert statements, and yield the imports among the others."""
+    if isinstance(node, Import):
+        yield node
     for name in ("body", "orelse", "finalbody", "handlers", "cases"):
         if isinstance(block := getattr(node, name, None), list):
             block[:] = [statement for statement in block if not _is_inert(statement)]
             for statement in block:
-                yield from _strip(statement, package)
+                yield from _strip(statement)

@@ -1,16 +1,19 @@
 """`harness methods`."""
 
-from __future__ import annotations
-
 import json as jsonlib
-from typing import TYPE_CHECKING
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
-from typer import Typer
+from typer import Argument, Option, Typer
 
 from harness.cli import flags
 
-if TYPE_CHECKING:
-    pass
+
+class TaskName(StrEnum):
+    semantic = "semantic"
+    instance = "instance"
 
 
 def list_methods(json: flags.Json = False) -> None:
@@ -36,7 +39,25 @@ def list_methods(json: flags.Json = False) -> None:
         )
 
 
+def new(
+    name: Annotated[Path, Argument(metavar="NAME", help="Such as reefnet, or methods/reefnet.")],
+    task: Annotated[TaskName, Option(help="A label for each pixel, or a mask for each object.")] = TaskName.semantic,
+    json: flags.Json = False,
+) -> None:
+    """Write a short working method and a suite that runs it."""
+    from harness.filemethod.starter import write_starter
+    from harness.files import user_path
+
+    code, suite = write_starter(user_path(name), task.value)
+    if json:
+        print(jsonlib.dumps({"method": str(code), "suite": str(suite)}, indent=1))
+        return
+    print(f"Wrote {code} and {suite}. Put your network in the first, and then:")
+    print(f"  harness methods check {shlex.quote(str(code))}\n  harness run {shlex.quote(str(suite))}")
+
+
 def register(app: Typer) -> None:
-    group = Typer(help="The installed methods.", no_args_is_help=True, rich_markup_mode=None)
+    group = Typer(help="List the installed methods, start your own, and check one.", no_args_is_help=True, rich_markup_mode=None)
     group.command("list")(list_methods)
+    group.command()(new)
     app.add_typer(group, name="methods")

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.data.model import IGNORE
-from harness.errors import InputError
-from harness.nn.state import State
+from harness.errors import InputError, unknown
+from harness.nn.state import State, load_strictly
 from harness.nn.structures import Detections, Images, Objects
 
 
@@ -24,8 +24,15 @@ class Network(nn.Module):
     """Submodules that pretrained files fill and training never changes. Stored weights leave them out."""
 
     def load_pretrained(self, role: str, state: State) -> None:
-        """Take in one of the files that `Options.pretrained_files` names."""
-        raise NotImplementedError
+        """Take in one of the files that `Options.pretrained_files` names.
+
+        By default the role is a submodule's name, and what the file has beyond it, such as a classifier, is dropped.
+        """
+        parts = dict(self.named_modules())
+        if role not in parts:
+            raise InputError(f"it has no place in the network: {unknown('submodule', role, filter(None, parts))}")
+        own = parts[role].state_dict()
+        load_strictly(parts[role], {key: tensor for key, tensor in state.items() if key in own})
 
     def import_checkpoint(self, state: State) -> None:
         """Take in a whole trained model in its authors' layout."""
@@ -63,6 +70,9 @@ class SemanticNetwork(Network):
 
 
 class InstanceNetwork(Network):
+    detection_cap: int | None = None
+    """The most detections that `predict` gives for an image, where no option `detections` says so."""
+
     def loss(self, images: Images, targets: list[Objects]) -> dict[str, Tensor]:
         """Weighted terms, which the engine adds up."""
         raise NotImplementedError

@@ -11,8 +11,9 @@ from harness.errors import InputError
 from harness.method import Method
 from harness.scoring.scores import HEADLINE
 from harness.suite.document import Document, parse
-from harness.suite.load import PACKAGED, Suite, load_suite, make_table, validate
+from harness.suite.load import PACKAGED, Suite, load_suite, validate
 from harness.suite.plan import Request, distinct_jobs, make_plan, split_pair
+from harness.suite.table import Origin, make_table
 
 HOLDOUT = 0.1
 MAX_ROWS = 256
@@ -64,7 +65,7 @@ def _varied(method: Method, vary: Sequence[str], request: Request) -> Suite:
         "notes": ["Choose by the validation score. A setting chosen by its test score makes that score too high."],
     }
     document = Document(" ".join(f"--vary {text}" for text in vary), data)
-    table = make_table(f"{method.name}/vary-{'-'.join(keys)}", validate(document), document, Path())
+    table = make_table(f"{method.name}/vary-{'-'.join(keys)}", Origin(validate(document), document, Path()), method)
     suite = Suite(table.name, table.title, [table])
     cells = make_plan(suite, request)
     if len(distinct_jobs(cells)) < sum(len(cell.jobs) for cell in cells):

@@ -1,59 +1,24 @@
 """Finding suite files, checking them, and following their includes."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from importlib.resources import files
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from harness.data.catalog import GENERATED, OFFICIAL
+from harness.describe.schema import Described
+from harness.describe.subjects import Subject, make_subjects
 from harness.errors import InputError, unknown
-from harness.files import user_path
-from harness.method import Task
-from harness.registry import find_method
-from harness.settings import PATH_KEYS, Change, Layer, explain
-from harness.stats.claims import Claim, PublishedNote, check_statements
-from harness.suite.document import Document, Location, read
-from harness.suite.schema import COSTS, SCORES, Column, Number, Row, SuiteFile
+from harness.packages import HOME
+from harness.settings import explain
+from harness.stats.claims import Claim, PublishedNote
+from harness.suite.document import Document, read
+from harness.suite.schema import Column, Row, SuiteFile
+from harness.suite.table import Origin, Table, make_table, with_rows
 
-PACKAGED = Path(str(files("suites"))).resolve()
+PACKAGED = HOME / "suites"
 MAX_INCLUDE_DEPTH = 8
-_DEFAULT_METRICS = {"semantic": ["params", "gflops", "fps", "mIoU"], "instance": ["mAP", "AP50", "AP75"]}
-_PARTS = {"rows": Row, "columns": Column, "claims": Claim, "published_notes": PublishedNote}
-_NUMBER: TypeAdapter[int | float] = TypeAdapter(Number, config={"allow_inf_nan": False})
-
-
-@dataclass(frozen=True)
-class Table:
-    """One checked suite file that has rows."""
-
-    name: str
-    title: str
-    task: Task
-    metrics: list[str]
-    columns: list[Column]
-    labels: list[str]
-    published: list[dict[str, dict[str, float]]]
-    """By row, column label and metric."""
-    spec: SuiteFile
-    document: Document
-    folder: Path
-
-    def changes(self, values: dict[str, Any], *location: str | int) -> Layer:
-        """The settings written at a location. Paths in them start from the suite's folder."""
-        return {
-            key: Change(self._anchored(value) if key in PATH_KEYS else value, self.document.place(*location, key))
-            for key, value in values.items()
-        }
-
-    def _anchored(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {role: self._anchored(each) for role, each in value.items()}
-        is_path = isinstance(value, str) and value.lower() not in ("true", "false", "yes", "no", "on", "off")
-        return self.folder / user_path(value) if is_path else value
+_PARTS = {"rows": Row, "columns": Column, "claims": Claim, "published_notes": PublishedNote, "describe": Described}
+_EXTENDING = {"title", "include", "rows", "set", "presets", "metrics", "base", "notes", "claims", "published_notes"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +26,8 @@ class Suite:
     name: str
     title: str
     tables: list[Table]
+    subjects: list[Subject] = field(default_factory=list)
+    """The datasets that it describes."""
 
 
 def find_suite(path: Path, beside: Path = Path()) -> Path:
@@ -74,10 +41,9 @@ def find_suite(path: Path, beside: Path = Path()) -> Path:
 
 
 def load_suite(path: Path) -> Suite:
-    tables: dict[Path, Table | None] = {}
-    path = find_suite(path)
-    title = _collect(path, tables, ())
-    return Suite(_name_of(path), title, [table for table in tables.values() if table])
+    path, found = find_suite(path), _Collection()
+    title = found.add(path, ())
+    return Suite(_name_of(path), title, list(found.tables.values()), found.subjects)
 
 
 def _name_of(path: Path) -> str:
@@ -85,26 +51,72 @@ def _name_of(path: Path) -> str:
     return resolved.relative_to(PACKAGED).with_suffix("").as_posix() if resolved.is_relative_to(PACKAGED) else path.stem
 
 
-def _collect(path: Path, tables: dict[Path, Table | None], above: tuple[Path, ...]) -> str:
-    """Add the tables of a file and its includes, each once, and give its title."""
-    document = read(path)
-    spec = validate(document)
-    above = (*above, path.resolve())
-    for index, name in enumerate(spec.include):
-        place = document.place("include", index)
-        try:
-            included = find_suite(Path(name), path.parent)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-        if included.resolve() in above or len(above) > MAX_INCLUDE_DEPTH:
-            raise InputError(f"{place}: includes form a circle or go past {MAX_INCLUDE_DEPTH} levels. Remove this one.")
-        if included.resolve() not in tables:
-            _collect(included, tables, above)
-    if not spec.rows and (stray := sorted(spec.model_fields_set - {"title", "include"}) or not spec.include):
-        cause = f"'{stray[0]}' applies only to a file's own rows" if isinstance(stray, list) else "it includes nothing"
-        raise InputError(f"{document.name}: the suite has no rows, and {cause}. List methods under `rows:`.")
-    tables[above[-1]] = make_table(_name_of(path), spec, document, path.parent) if spec.rows else None
-    return spec.title or path.stem
+@dataclass
+class _Collection:
+    tables: dict[Path, Table] = field(default_factory=dict)
+    subjects: list[Subject] = field(default_factory=list)
+    reached: dict[Path, set[Path]] = field(default_factory=dict)
+    """The tables that each file has or includes."""
+
+    def add(self, path: Path, above: tuple[Path, ...]) -> str:
+        """Take in a file and its includes, each once, and give its title."""
+        document, key = read(path), path.resolve()
+        spec, above, reached = validate(document), (*above, key), set()
+        for index, name in enumerate(spec.include):
+            place = document.place("include", index)
+            try:
+                included = find_suite(Path(name), path.parent)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+            if included.resolve() in above or len(above) > MAX_INCLUDE_DEPTH:
+                raise InputError(
+                    f"{place}: includes form a circle or go past {MAX_INCLUDE_DEPTH} levels. Remove this one."
+                )
+            if included.resolve() not in self.reached:
+                self.add(included, above)
+            reached |= self.reached[included.resolve()]
+        origin = Origin(spec, document, path.parent)
+        if spec.describe:
+            self.subjects += make_subjects(_name_of(path), spec, document)
+        elif spec.show:
+            raise InputError(f"{document.place('show')}: 'show' goes with `describe:`. Add that, or remove it.")
+        elif not spec.rows:
+            if stray := sorted(spec.model_fields_set - {"title", "include"}) or not spec.include:
+                cause = "it includes nothing" if stray is True else f"'{stray[0]}' applies only to a file's own rows"
+                raise InputError(f"{document.name}: the suite has no rows, and {cause}. List methods under `rows:`.")
+        elif spec.include and not (spec.dataset or spec.columns):
+            self._extend(origin, reached)
+        else:
+            self.tables[key] = make_table(_name_of(path), origin)
+            reached.add(key)
+        self.reached[key] = reached
+        return spec.title or path.stem
+
+    def _extend(self, origin: Origin, reached: set[Path]) -> None:
+        """Each row joins every included table of its task."""
+        for key in sorted(origin.spec.model_fields_set - _EXTENDING):
+            raise InputError(
+                f"{origin.document.place(key)}: these rows join the included table, whose own '{key}' holds. "
+                "Remove it, or add `dataset:` to make a table of their own."
+            )
+        entries = origin.entries()
+        for entry in entries:
+            if not any(self.tables[key].task == entry.method.task for key in reached):
+                raise InputError(
+                    f"{entry.place('method')}: {entry.method.name} is for {entry.method.task} segmentation, and no "
+                    "included table is. Include one that is, or add `dataset:` to make a table of its own."
+                )
+        for key, table in self.tables.items():
+            if key in reached and (own := [entry for entry in entries if entry.method.task == table.task]):
+                self.tables[key] = _credited(with_rows(table, own), len(own))
+
+
+def _credited(table: Table, added: int) -> Table:
+    """A reader must not take the last rows for the paper's."""
+    if not table.spec.source:
+        return table
+    note = f"Added to the published table: {', '.join(table.labels[-added:])}."
+    return replace(table, spec=table.spec.model_copy(update={"notes": [*table.spec.notes, note]}))
 
 
 def validate(document: Document) -> SuiteFile:
@@ -124,74 +136,8 @@ def validate(document: Document) -> SuiteFile:
         elif first["type"] == "missing":
             message = f"'{location[-1]}' is missing. Add it."
         elif first["type"] == "model_type":
-            example = {"rows": "method", "columns": "dataset"}.get(str(location[0]), "text")
+            example = {"rows": "method", "columns": "dataset", "describe": "dataset"}.get(str(location[0]), "text")
             message = f"each of the {location[0]} needs keys, such as `{example}:`."
         else:
             message = f"{next(part for part in reversed(location) if isinstance(part, str))}: {explain(first)}"
         raise InputError(f"{document.place(*location)}: {message}") from None
-
-
-def make_table(name: str, spec: SuiteFile, document: Document, folder: Path) -> Table:
-    if bool(spec.dataset) == bool(spec.columns):
-        raise InputError(f"{document.place('columns')}: give either one `dataset:` or a list of `columns:`.")
-    dataset = spec.dataset or GENERATED
-    title = OFFICIAL[dataset].title if dataset in OFFICIAL else dataset
-    columns = spec.columns or [Column(label=title, dataset=dataset)]
-    methods = [find_method(row.method, document.place("rows", i, "method")) for i, row in enumerate(spec.rows)]
-    task = methods[0].task
-    for index, method in enumerate(methods):
-        others = [(each.dataset, OFFICIAL[each.dataset].task) for each in columns if each.dataset in OFFICIAL]
-        for other, its_task in [*others, (methods[0].name, task)]:
-            if its_task != method.task:
-                raise InputError(
-                    f"{document.place('rows', index, 'method')}: {method.name} is for {method.task} segmentation and "
-                    f"{other} for {its_task}. Give each task its own suite, and join them with `include:`."
-                )
-    labels = [row.label or row.method for row in spec.rows]
-    for key, names in (("rows", labels), ("columns", [column.label for column in columns])):
-        for label, count in Counter(names).items():
-            if count > 1:
-                place = document.place(key, names.index(label, names.index(label) + 1))
-                raise InputError(f"{place}: two {key} are labelled '{label}'. Give each its own `label:`.")
-    for location, base in [((), spec.base), *((("rows", index), row.base) for index, row in enumerate(spec.rows))]:
-        if base is not None:
-            _check_name("row", base, labels, document, (*location, "base"))
-    for index, row in enumerate(spec.rows):
-        for label in row.differences:
-            _check_name("column", label, [each.label for each in columns], document, ("rows", index, "differences"))
-    valid = (*COSTS, *SCORES[task])
-    check_statements(spec.claims, spec.published_notes, labels, [each.label for each in columns], valid, document)
-    for index, metric in enumerate(spec.metrics or ()):
-        _check_name("metric", metric, valid, document, ("metrics", index))
-    published = [_published(spec, index, columns, valid, document) for index in range(len(spec.rows))]
-    metrics = _DEFAULT_METRICS[task] if spec.metrics is None else spec.metrics
-    return Table(name, spec.title or name, task, metrics, columns, labels, published, spec, document, folder)
-
-
-def _check_name(kind: str, name: str, valid: Iterable[str], document: Document, location: Location) -> None:
-    if name not in valid:
-        raise InputError(f"{document.place(*location)}: {unknown(kind, name, valid)}")
-
-
-def _published(
-    spec: SuiteFile, row: int, columns: list[Column], metrics: tuple[str, ...], document: Document
-) -> dict[str, dict[str, float]]:
-    given, here = spec.rows[row].published, ("rows", row, "published")
-    cells: dict[str, dict[str, float]] = {column.label: {} for column in columns}
-    for label, values in given.items() if spec.columns else [(columns[0].label, given)]:
-        location: Location = (*here, label) if spec.columns else here
-        _check_name("column", label, cells, document, location)
-        if not isinstance(values, dict):
-            raise InputError(
-                f"{document.place(*location)}: write a column's numbers by metric: {{{metrics[5]}: 50.0}}."
-            )
-        for metric, value in values.items():
-            _check_name("metric", metric, metrics, document, (*location, metric))
-            try:
-                cells[label][metric] = _NUMBER.validate_python(value)
-            except ValidationError:
-                place = document.place(*location, metric)
-                raise InputError(
-                    f"{place}: {metric} cannot be {value!r}. Write a number such as 80.57 or 3.72 M."
-                ) from None
-    return cells

@@ -7,14 +7,19 @@ from pathlib import Path
 from typing import Literal
 
 from harness.data.catalog import GENERATED, OFFICIAL
+from harness.describe.subjects import Subject
 from harness.errors import InputError, unknown
+from harness.filemethod.model import sources_of
 from harness.files import digest
-from harness.recipe import Recipe
-from harness.registry import find_method
-from harness.settings import Change, Layer, Preset, Settings, check_keys, keys_of, layer, preset_layers, resolve
+from harness.settings import Change, Layer, Preset, Settings, keys_of, resolve
+from harness.suite.choice import Limits
 from harness.suite.document import parse
-from harness.suite.load import Suite, Table
+from harness.suite.layers import row_layers
+from harness.suite.load import Suite
 from harness.suite.schema import Column
+from harness.suite.select import select
+from harness.suite.table import Table
+from harness.suite.yours import Sizes, on_your_data
 from harness.weights import read_info
 
 _NO_DEPARTURE = ("seed", "test_batch", "track_test", "pretrained", "weights_classes", "enhancer_weights", "holdout")
@@ -55,7 +60,9 @@ class Job:
     @cached_property
     def id(self) -> str:
         """Equal for jobs that ask for the same work. The name of a run also covers data, weights and code."""
-        return digest([self.settings.method.name, self.settings.plain(), self.dataset, self.cost_only])
+        method, sources = self.settings.method, sources_of(self.settings.options)
+        code = [sources.from_entry()] if sources else []
+        return digest([method.name, self.settings.plain(), self.dataset, self.cost_only, *code])
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,8 @@ class Cell:
     """How the request moves its settings away from the suite's."""
     other_network: bool
     """Whether `--set` changed the network or its input size."""
+    limits: Limits | None = None
+    """Where the best row of its column is to be named."""
 
     @property
     def label(self) -> str:
@@ -93,72 +102,19 @@ def parse_changes(texts: Sequence[str]) -> Layer:
     changes = {}
     for text in texts:
         key, value = split_pair(text, "--set", "KEY=VALUE")
-        is_path = key.endswith(("weights", "pairs")) and value != "null"
+        is_path = (key == "init" or key.endswith(("weights", "pairs"))) and value != "null"
         parsed = Path(value) if is_path else parse(value, f"--set {key}").data
         changes[key] = Change(parsed, f"--set {text}")
     return changes
 
 
-def _select(suite: Suite, only: Sequence[str]) -> list[tuple[Table, int, Column]]:
-    """Names of one kind add up, and different kinds narrow each other."""
-    spots = [
-        (table, row, column) for table in suite.tables for row in range(len(table.labels)) for column in table.columns
-    ]
-    names = [
-        {
-            "dataset": column.dataset,
-            "method": table.spec.rows[row].method,
-            "row": table.labels[row],
-            "column": column.label,
-        }
-        for table, row, column in spots
-    ]
-    known = [(kind, each[kind]) for kind in names[0] for each in names]
-    wanted: dict[str, set[str]] = {}
-    for name in only:
-        matches = [each for each in known if each[1] == name]
-        matches = matches or [each for each in known if each[1].casefold() == name.casefold()]
-        if not matches:
-            raise InputError(f"--only {name}: {unknown('method, row or dataset', name, (each[1] for each in known))}")
-        wanted.setdefault(matches[0][0], set()).add(matches[0][1])
-    chosen = [spot for spot, its in zip(spots, names, strict=True) if all(its[kind] in wanted[kind] for kind in wanted)]
-    if not chosen:
-        asked = " and ".join(f"the {kind} {' or '.join(sorted(values))}" for kind, values in wanted.items())
-        raise InputError(f"--only: nothing in the suite has {asked}. Names of one kind add up; different kinds narrow.")
-    return chosen
-
-
-def _is_compared(table: Table, row: int, key: str) -> bool:
-    """Whether a row's setting is what the row is about, so that no preset may undo it.
-
-    Those are the options of its network, and what tells its training from that of another row of the same method.
-    """
-    own = table.spec.rows[row]
-    peers = (each for each in table.spec.rows if each.method == own.method)
-    differs = key in Recipe.model_fields and any(each.set.get(key) != own.set[key] for each in peers)
-    return differs or key in type(find_method(own.method).options).model_fields
-
-
-def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
-    spec, method = table.spec, find_method(table.spec.rows[row].method)
-    for preset, values in spec.presets.items():
-        check_keys(method, table.changes(values, "presets", preset))
-    own = table.changes(spec.rows[row].set, "rows", row, "set")
-    layers = [
-        layer({"track_test": spec.chosen_on_test and request.preset == "paper"}, table.document.name),
-        layer(method.datasets.get(column.dataset, {}), f"{method.name}'s recipe for {column.dataset}"),
-        table.changes(spec.set, "set"),
-        table.changes(column.set, "columns", table.columns.index(column), "set"),
-        own,
-        *preset_layers(method, request.preset),
-        table.changes(spec.presets.get(request.preset, {}), "presets", request.preset),
-        {key: change for key, change in own.items() if _is_compared(table, row, key)},
-    ]
-    place = table.document.place("rows", row)
+def _cell(table: Table, row: int, column: Column, request: Request, scale: float) -> Cell:
+    spec, method, place = table.spec, table.entries[row].method, table.entries[row].place()
+    layers = row_layers(table, row, column, request.preset, scale)
     asked = {key: change for key, change in request.changes.items() if key in keys_of(method)}
     settings = resolve(method, [*layers, asked], place)
     before, after = resolve(method, layers, place).plain(), settings.plain()
-    changed = [key for key in asked if key not in _NO_DEPARTURE and before[key] != after[key]]
+    changed = [key for key in asked if key not in _NO_DEPARTURE and before.get(key) != after.get(key)]
     departures = [f"the {request.preset} preset"] * (request.preset != "paper") + [asked[key].place for key in changed]
     if settings.run.pretrained is False and settings.options.pretrained_files() and not settings.run.weights:
         departures.append("no pretrained weights")
@@ -172,27 +128,38 @@ def _cell(table: Table, row: int, column: Column, request: Request) -> Cell:
     cost_only = request.cost_only or spec.cost_only
     seeds = range(settings.run.seed, settings.run.seed + (1 if cost_only else request.seeds))
     jobs = [Job(settings.with_seed(seed), column.dataset, cost_only) for seed in seeds]
-    return Cell(table, row, column, jobs, departures, other_network)
+    limits = Limits(request.max_gflops, request.min_fps)
+    chooses = not cost_only and (spec.choose or limits != Limits())
+    return Cell(table, row, column, jobs, departures, other_network, limits if chooses else None)
 
 
 def make_plan(suite: Suite, request: Request) -> list[Cell]:
+    """It is empty where only datasets to describe are chosen."""
+    sizes = Sizes(request.data)
+    suite = on_your_data(suite, request.only, sizes, request.preset == "smoke")
     datasets = {column.dataset for table in suite.tables for column in table.columns}
+    datasets |= {each.entry.dataset for each in suite.subjects if each.entry.dataset}
     for name in request.data.keys() - datasets - OFFICIAL.keys() - {GENERATED}:
         raise InputError(f"--data {name}: in this suite, {unknown('dataset', name, datasets)}")
-    chosen = _select(suite, request.only)
-    valid = set().union(*(keys_of(find_method(table.spec.rows[row].method)) for table, row, _ in chosen))
+    chosen = select(suite, request.only)[0]
+    valid = set().union(*(keys_of(table.entries[row].method) for table, row, _ in chosen))
     for key in request.changes.keys() - valid:
-        raise InputError(f"{request.changes[key].place}: {unknown('setting', key, valid)}")
-    cells = [_cell(table, row, column, request) for table, row, column in chosen]
+        cause = unknown("setting", key, valid) if chosen else "this suite trains nothing, so --set does not apply."
+        raise InputError(f"{request.changes[key].place}: {cause}")
+    cells = [_cell(table, row, column, request, sizes.epoch_scale(table, column)) for table, row, column in chosen]
     firsts: dict[tuple[int, str], Cell] = {}
     for cell in cells:
         first = firsts.setdefault((id(cell.table), cell.column.label), cell)
         if first.jobs[0].settings.run.classes != cell.jobs[0].settings.run.classes:
             raise InputError(
-                f"{cell.table.document.place('rows', cell.row)}: '{first.label}' and '{cell.label}' have other "
+                f"{cell.table.entries[cell.row].place()}: '{first.label}' and '{cell.label}' have other "
                 "`classes`, so their scores cannot share a column. Run them apart, or set `classes` by column."
             )
     return cells
+
+
+def chosen_subjects(suite: Suite, only: Sequence[str]) -> list[Subject]:
+    return select(suite, only)[1] if suite.subjects else []
 
 
 def distinct_jobs(cells: Sequence[Cell]) -> dict[str, tuple[Job, str]]:

@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, PositiveInt
 
 from harness.data.catalog import OFFICIAL
+from harness.describe.schema import Described, Part
 from harness.errors import unknown
 from harness.recipe import Strict
 from harness.settings import Preset
@@ -16,6 +17,8 @@ SCORES = {
     "semantic": ("mIoU", "mAcc", "aAcc", "mIoU_validation"),
     "instance": ("mAP", "AP50", "AP75", "APs", "APm", "APl", "mAP_validation"),
 }
+YOURS = "my-data"
+"""The dataset name that stands for the one that the user gives."""
 
 
 def _millions(value: Any) -> Any:
@@ -76,9 +79,17 @@ class SuiteFile(_Part):
     chart: str | None = None
     chosen_on_test: bool = False
     """The published scores are those of the best checkpoint on the test set."""
+    choose: bool = False
+    """Name the best row on validation, within `--max-gflops` and `--min-fps`."""
+    epochs_at: PositiveInt | None = None
+    """The suite's `epochs` are for this many training images. The number of steps goes with the root of the size."""
     set: dict[str, Any] = {}
     presets: dict[Preset, dict[str, Any]] = {}
     rows: list[Row] = []
     notes: list[str] = []
     claims: list[Claim] = []
     published_notes: list[PublishedNote] = []
+    describe: list[Described] = []
+    """Datasets to describe, in place of rows."""
+    show: list[Part] = []
+    """The parts of that description; by default all."""
