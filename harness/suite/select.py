@@ -45,5 +45,5 @@ def select(suite: Suite, only: Sequence[str]) -> tuple[list[tuple[Table, int, Co
 
 
 def _plain(method: str) -> str:
-    """A method's file is the same from whichever folder it is named."""
-    return Path(method).name
+    """A method's file is the same from whichever folder it is named, and without its suffix."""
+    return Path(method).name.replace(".py", "")
