@@ -1,13 +1,14 @@
 """What a run's `weights.safetensors` says of itself, and the files that go with it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
 from harness.errors import BlockedError, InputError
-from harness.files import FORMAT, digest
+from harness.files import FORMAT, digest, file_digest
 
 WEIGHTS = "weights.safetensors"
 
@@ -47,6 +48,14 @@ def bundled_files(weights: Path, info: WeightsInfo | None) -> dict[str, Path]:
     """The frozen files that lie beside these weights, by role."""
     paths = {role: bundle_path(weights, expected) for role, expected in (info.frozen if info else {}).items()}
     return {role: path for role, path in paths.items() if path.is_file()}
+
+
+def check_frozen(weights: Path, frozen: Mapping[str, str], files: Mapping[str, Path]) -> None:
+    for role, expected in frozen.items():
+        if role not in files or file_digest(files[role]) != expected:
+            raise InputError(
+                f"{weights} was trained on another '{role}' file. Give that one with --set pretrained=FILE."
+            )
 
 
 def initial_weights(run: Path, method: str) -> Path:

@@ -19,7 +19,7 @@ from harness.files import atomic, file_digest
 from harness.method import Setup
 from harness.nn import Network, State, load_strictly
 from harness.progress import console
-from harness.weights import WeightsInfo, initial_weights, read_info
+from harness.weights import WeightsInfo, check_frozen, initial_weights, read_info
 
 if TYPE_CHECKING:
     from harness.settings import Settings
@@ -76,9 +76,7 @@ def fresh_model(settings: Settings, classes: Sequence[str], files: Mapping[str, 
 
 
 def _load_frozen(network: Network, path: Path, frozen: Mapping[str, str], files: Mapping[str, Path]) -> None:
-    for role, expected in frozen.items():
-        if role not in files or file_digest(files[role]) != expected:
-            raise InputError(f"{path} was trained on another '{role}' file. Give that one with --set pretrained=FILE.")
+    check_frozen(path, frozen, files)
     _load_pretrained(network, {role: files[role] for role in frozen})
 
 
@@ -109,11 +107,11 @@ def load_model(settings: Settings, path: Path, classes: Sequence[str], files: Ma
     model = Model(network, WeightsInfo(settings.method.name, [], pretrained, frozen))
     with loading(path):
         (model.restore if info else network.import_checkpoint)(checkpoint.state)
-    model.info.classes.extend(_output_classes(settings, path, info.classes if info else checkpoint.classes, classes))
+    model.info.classes.extend(output_classes(settings, path, info.classes if info else checkpoint.classes, classes))
     return model
 
 
-def _output_classes(settings: Settings, path: Path, stated: Sequence[str], classes: Sequence[str]) -> list[str]:
+def output_classes(settings: Settings, path: Path, stated: Sequence[str], classes: Sequence[str]) -> list[str]:
     """The dataset's names in the order of the checkpoint's outputs."""
     if len(classes) == 1:
         return list(classes)

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from harness.compute.backend import open_device, place
 from harness.compute.batches import normalise, stack_images
@@ -66,7 +67,24 @@ def _groups(inputs: Iterable[_Input], most: int, same: Callable[[_Input], Any]) 
             yield group
             group = []
         group.append(each)
-    yield group
+    if group:
+        yield group
+
+
+def as_images(resized: Sequence[np.ndarray], originals: Sequence[Size], recipe: Recipe, device: torch.device) -> Images:
+    batch = stack_images(resized, padded_size([Size(each.shape[1], each.shape[0]) for each in resized], recipe))
+    return Images(normalise(batch, recipe, device), batch["sizes"], [each[::-1] for each in originals])
+
+
+def with_padding(images: Images, size: Size) -> tuple[int, int]:
+    """The (height, width) of the logits, which also cover the padding, when the image has this size."""
+    height, width = np.array(size[::-1]) * images.pixels.shape[-2:] / np.array(images.sizes[0])
+    return int(height + 0.5), int(width + 0.5)
+
+
+def label_images(network: Any, images: Images, size: Size) -> Tensor:
+    """(B, height, width) uint8 indices of a semantic network's outputs, for images of one shape."""
+    return network.predict(images.pixels, with_padding(images, size))[:, : size.height, : size.width].to(torch.uint8)
 
 
 @dataclass(frozen=True)
@@ -105,8 +123,7 @@ class Predictor:
             file.write("[]\n" if opening == "[" else "\n]\n")
 
     def _images(self, group: list[_Input], device: torch.device) -> Images:
-        batch = stack_images([each.pixels for each in group], group[0].padded)
-        return Images(normalise(batch, self.recipe, device), batch["sizes"], [each.original[::-1] for each in group])
+        return as_images([each.pixels for each in group], [each.original for each in group], self.recipe, device)
 
     @torch.no_grad()
     def _label_images(
@@ -116,11 +133,8 @@ class Predictor:
             return self.dataset.protocols[0].size or each.original
 
         for group in _groups(inputs, self.batch, lambda each: (each.pixels.shape, scored_size(each))):
-            images, size = self._images(group, device), scored_size(group[0])
-            # The logits also cover the padding, which is cut off at the scored size.
-            height, width = np.array(size[::-1]) * images.pixels.shape[-2:] / np.array(images.sizes[0])
-            labels = network.predict(images.pixels, (round(height), round(width)))[:, : size.height, : size.width]
-            yield from zip((each.sample for each in group), labels.to(torch.uint8).cpu().numpy(), strict=True)
+            labels = label_images(network, self._images(group, device), scored_size(group[0]))
+            yield from zip((each.sample for each in group), labels.cpu().numpy(), strict=True)
 
     @torch.no_grad()
     def _detections(

@@ -54,6 +54,11 @@ class UsisSam(Prompter):
         gates = [key for key in state if ".color_adapter." in key or ".ca_adapter." in key]
         super().import_checkpoint(state | {key: state[key].squeeze() for key in gates})  # Theirs are 1x1 convolutions.
 
+    def feature_maps(self) -> Mapping[str, nn.Module]:
+        """The paper's Figure 7: the encoder's embedding, and the fused map that takes its place in the generator."""
+        fused = {} if self.aggregator is None else {"after SFPG": self.aggregator}
+        return {"before SFPG": self.sam.image_encoder, **fused}
+
     def components(self) -> Mapping[str, nn.Module]:
         generator = nn.ModuleList(child for child in self.children() if child not in (self.sam, self.adapter))
         return {"SAM": self.sam, "UA-ViT": self.adapter, "SFPG": generator}
