@@ -25,22 +25,30 @@ def cell_estimates(cell: Cell, by_job: Outcomes) -> dict[str, Estimate]:
     }
 
 
+def _measure(cell: Cell, metric: str, by_job: Outcomes) -> Interval | None:
+    if metric not in COSTS:
+        estimate = cell_estimates(cell, by_job).get(metric)
+        return estimate.interval if estimate else None
+    profile = by_job[cell.jobs[0].id].profile
+    if (value := profile.get(metric)) is None:
+        return None
+    if metric != "fps":
+        return Interval(value, value, value, EXACT)
+    quartiles = profile["fps_quartiles"]
+    return Interval(value, min(quartiles), max(quartiles), TIMING) if quartiles else None
+
+
+def _minus(first: Interval, second: Interval) -> Interval:
+    return Interval(first.value - second.value, first.low - second.high, first.high - second.low, first.covers)
+
+
 def _gap(cell: Cell, rival: Cell, metric: str, by_job: Outcomes) -> Interval | None:
     if metric not in COSTS:
         ours, theirs = (cell_estimates(each, by_job).get(metric) for each in (cell, rival))
         return difference(ours, theirs) if ours and theirs and not mismatch(ours, theirs) else None
-    first, second = (by_job[each.jobs[0].id].profile for each in (cell, rival))
-    if first.get(metric) is None or second.get(metric) is None:
-        return None
-    value = first[metric] - second[metric]
-    if metric != "fps":
-        return Interval(value, value, value, EXACT)
-    if any(first[key] != second[key] for key in _TIMED_ALIKE) or not (
-        first["fps_quartiles"] and second["fps_quartiles"]
-    ):
-        return None
-    (slow, fast), (their_slow, their_fast) = (sorted(each["fps_quartiles"]) for each in (first, second))
-    return Interval(value, slow - their_fast, fast - their_slow, TIMING)
+    first, second = (_measure(each, metric, by_job) for each in (cell, rival))
+    timed = {tuple(by_job[each.jobs[0].id].profile.get(key) for key in _TIMED_ALIKE) for each in (cell, rival)}
+    return _minus(first, second) if first and second and (metric != "fps" or len(timed) == 1) else None
 
 
 def _data_departures(outcome: Outcome) -> Sequence[str]:
@@ -73,7 +81,12 @@ def _verdict(claim: Claim, metric: str, column: Mapping[str, Cell], by_job: Outc
     if claim.row not in column:
         return not_tested(f"{claim.row} is not part of this run.")
     cell, *rivals = named
+    if not (own := _measure(cell, metric, by_job)):
+        return not_tested(f"{claim.row} has no {metric} to compare yet.")
     gaps = {rival.label: gap for rival in rivals if (gap := _gap(cell, rival, metric, by_job))}
+    published = {rival.label: _published_gap(cell, rival, metric) for rival in rivals}
+    if (figure := claim.reaches) is not None:
+        gaps[f"{figure:,.12g}"] = _minus(own, Interval(figure, figure, figure, EXACT))
     departures = dict.fromkeys(each for one in named for each in _departures(one, metric, by_job))
     verdict = judge(claim, metric, gaps, list(departures))
     if gaps and metric not in COSTS:
@@ -81,10 +94,7 @@ def _verdict(claim: Claim, metric: str, column: Mapping[str, Cell], by_job: Outc
             verdict["reason"] += " Each row was trained once, so the luck of training is not covered."
         if cell.table.spec.chosen_on_test:
             verdict["reason"] += " Unlike the published scores, ours are not of the best checkpoint on the test set."
-    comparisons = [
-        {"against": label, **vars(gap), "published": _published_gap(cell, column[label], metric)}
-        for label, gap in gaps.items()
-    ]
+    comparisons = [{"against": label, **vars(gap), "published": published.get(label)} for label, gap in gaps.items()]
     return {**verdict, "comparisons": comparisons}
 
 

@@ -30,7 +30,9 @@ class Claim(Strict):
     where: str = ""
     """The place in the paper that makes the claim."""
     row: str
-    beats: Annotated[Names, Field(min_length=1)]
+    beats: Names = []
+    reaches: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """A fixed figure to do better than, in place of other rows."""
     metric: str | None = None
     """By default mIoU or mAP."""
     columns: Names = []
@@ -82,6 +84,8 @@ def check_statements(
             if name not in valid:
                 raise InputError(f"{document.place(*location)}: {unknown(kind, name, valid)}")
     for index, claim in enumerate(claims):
+        place = document.place("claims", index, "beats")
+        if bool(claim.beats) == (claim.reaches is not None):
+            raise InputError(f"{place}: give a claim either rows under `beats:` or a figure under `reaches:`.")
         if claim.row in claim.beats:
-            place = document.place("claims", index, "beats")
             raise InputError(f"{place}: '{claim.row}' cannot beat itself. Name other rows under `beats:`.")

@@ -49,12 +49,12 @@ def judge(claim: Claim, metric: str, gaps: Mapping[str, Interval], departures: S
     signs = {lead.sign for lead in leads.values()}
     missing = [rival for rival in claim.beats if rival not in gaps]
     if not gaps:
-        return not_tested(f"There is no {metric} to compare with {claim.row} for {some(missing)}.")
+        return not_tested(f"There is no comparable {metric} for {some(missing)}.")
     rival = min(leads, key=lambda name: (leads[name].sign, leads[name].value))
     finding = _describe(claim, metric, rival, gaps[rival], len(gaps))
     other = f"The protocol differs: {'; '.join(departures)}. " if departures else ""
     if missing and -1 not in signs:
-        return not_tested(f"{other}There is no {metric} to compare for {some(missing)}. So far, {finding}")
+        return not_tested(f"{other}There is no comparable {metric} for {some(missing)}. So far, {finding}")
     verdict = CONTRADICTED if -1 in signs else TOO_CLOSE if 0 in signs else HOLDS
     if departures:
         reason = f"{other}Under that protocol alone, the evidence {_LEANING[verdict]}: {finding}"

@@ -93,13 +93,78 @@ rows:
     method: usis-sam
     about: {Epochs: 24, Backbone: ViT-H}
     set: {epochs: 24}
-    note: >-
-      We follow the released code, which is later than the paper. Its README gives 64.3 / 84.9 / 74.0 class-agnostic
-      and 43.9 / 59.6 / 50.0 multi-class.
+    note: We follow the released code, which is later than the paper.
     published:
       Class-agnostic: {mAP: 59.7, AP50: 81.6, AP75: 67.7}
       Multi-class: {mAP: 43.1, AP50: 59.0, AP75: 48.5}
 notes:
-  - The two columns are separate models. The paper does not name its split; we score on the test split.
+  - The two columns are separate models. We score on the test split.
   - The paper trains every method with flip, random scale and random crop but gives no range. Where a method's own recipe has no crop, we scale by 0.5 to 1.5.
   - URank is the NU2Net enhancer, applied to training and test images. Costs leave it out.
+claims:
+  - text: USIS-SAM leads every other method
+    where: Abstract
+    row: USIS-SAM
+    beats:
+      [S4Net, RDPNet R50, RDPNet R101, OQTR, URank+RDPNet, URank+OQTR, WaterMask R50, WaterMask R101, SAM+BBox,
+       SAM+Mask, RSPrompter, URank+RSPrompter]
+  - text: USIS-SAM leads RSPrompter
+    where: Section 5.2
+    row: USIS-SAM
+    beats: RSPrompter
+  - text: USIS-SAM leads WaterMask
+    where: Section 5.2
+    row: USIS-SAM
+    beats: WaterMask R101
+  - text: USIS-SAM leads OQTR
+    where: Section 5.2
+    row: USIS-SAM
+    beats: OQTR
+  - text: USIS-SAM leads S4Net and RDPNet
+    where: Section 5.2
+    row: USIS-SAM
+    beats: [S4Net, RDPNet R101]
+    columns: Multi-class
+  - text: Enhancing the images does not lift a land method to WaterMask
+    where: Section 1
+    row: WaterMask R101
+    beats: [URank+RDPNet, URank+OQTR]
+published_notes:
+  - text: The paper does not name the split that it scores. We take it to be the test split.
+    source: arXiv 2406.06039, Section 5
+    metrics: mAP
+  - text: The released model, which is later than the paper, is reported at 64.3 mAP, 84.9 AP50 and 74.0 AP75.
+    source: LiamLian0727/USIS10K, README.md
+    rows: USIS-SAM
+    columns: Class-agnostic
+    metrics: [mAP, AP50, AP75]
+  - text: The released model, which is later than the paper, is reported at 43.9 mAP, 59.6 AP50 and 50.0 AP75.
+    source: LiamLian0727/USIS10K, README.md
+    rows: USIS-SAM
+    columns: Multi-class
+    metrics: [mAP, AP50, AP75]
+  - text: The text gives USIS-SAM's lead as 19.5 mAP. The table gives 19.2.
+    source: arXiv 2406.06039, Section 5.2 and Table 2
+    rows: S4Net
+    columns: Multi-class
+    metrics: mAP
+  - text: The text gives USIS-SAM's lead as 4.1 mAP, 3.3 AP50 and 4.0 AP75. The table gives 3.8, 3.1 and 3.1.
+    source: arXiv 2406.06039, Section 5.2 and Table 2
+    rows: RDPNet R101
+    columns: Multi-class
+    metrics: mAP
+  - text: The text gives USIS-SAM's lead as 22.4 mAP. The table gives 23.4.
+    source: arXiv 2406.06039, Section 5.2 and Table 2
+    rows: OQTR
+    columns: Multi-class
+    metrics: mAP
+  - text: The text gives USIS-SAM's lead as 5.1 AP50. The table gives 4.1.
+    source: arXiv 2406.06039, Section 5.2 and Table 2
+    rows: WaterMask R101
+    columns: Multi-class
+    metrics: AP50
+  - text: The text gives USIS-SAM's lead as 5.1 mAP and 6.2 AP50. The table gives 2.9 and 3.7.
+    source: arXiv 2406.06039, Section 5.2 and Table 2
+    rows: RSPrompter
+    columns: Multi-class
+    metrics: mAP

@@ -15,3 +15,19 @@ rows:
     method: usis-sam
     set: {aggregator: rsprompter}
     published: {mAP: 42.2, AP50: 58.3, AP75: 47.5}
+claims:
+  - text: UA-ViT improves mAP
+    where: Section 5.3
+    row: Full model
+    beats: w/o UA-ViT
+  - text: SFPG does better than RSPrompter's feature enhancer
+    where: Section 5.3
+    row: Full model
+    beats: replace SFPG
+published_notes:
+  - text: >-
+      The released model, which is later than the paper, is reported at 43.9 mAP, 59.6 AP50 and 50.0 AP75. No ablation
+      was released.
+    source: LiamLian0727/USIS10K, README.md
+    rows: Full model
+    metrics: [mAP, AP50, AP75]

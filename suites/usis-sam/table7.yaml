@@ -15,3 +15,19 @@ rows:
     method: usis-sam
     set: {channel_adapter: false}
     published: {mAP: 42.0, AP50: 57.7, AP75: 47.1}
+claims:
+  - text: The adapters improve mAP
+    where: Appendix B.2
+    row: Full model
+    beats: w/o Adapter
+  - text: The channel adapter improves mAP
+    where: Appendix B.2
+    row: Full model
+    beats: w/o CA
+published_notes:
+  - text: >-
+      The released model, which is later than the paper, is reported at 43.9 mAP, 59.6 AP50 and 50.0 AP75. No ablation
+      was released.
+    source: LiamLian0727/USIS10K, README.md
+    rows: Full model
+    metrics: [mAP, AP50, AP75]

@@ -39,6 +39,29 @@ rows:
     set: {epochs: 24}
     published: {mAP: 29.4, AP50: 45.0, AP75: 32.3}
 notes:
-  - The table names no backbone. Its WaterMask and Mask R-CNN figures are those of ResNet-101 models, so every convolutional row uses ResNet-101.
-  - UIIS has no split besides train and val. We score the last checkpoint on val.
+  - Every convolutional row uses ResNet-101.
+  - We score the last checkpoint on the validation split.
   - Mask R-CNN and WaterMask follow their released UIIS configs. Where another method's own recipe has no crop, we scale by 0.5 to 1.5 and crop.
+claims:
+  - text: USIS-SAM leads WaterMask in mAP
+    where: Appendix B.2
+    row: USIS-SAM
+    beats: WaterMask
+  - text: USIS-SAM leads WaterMask in AP50
+    where: Appendix B.2
+    row: USIS-SAM
+    beats: WaterMask
+    metric: AP50
+  - text: USIS-SAM leads WaterMask in AP75
+    where: Appendix B.2
+    row: USIS-SAM
+    beats: WaterMask
+    metric: AP75
+published_notes:
+  - text: UIIS has only a training and a validation split, so the validation split is also the test set.
+    source: LiamLian0727/WaterMask, README.md
+    metrics: mAP
+  - text: The table names no backbone. These figures match those of the ResNet-101 models in WaterMask's own results.
+    source: LiamLian0727/WaterMask, README.md, and the abstract of its paper (ICCV 2023)
+    rows: [Mask R-CNN, WaterMask]
+    metrics: mAP

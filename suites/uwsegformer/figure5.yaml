@@ -14,13 +14,11 @@ rows:
     method: uwsegformer
     set: {uiqa_layers: 2}
     x: 2
-    note: The published value is from a comment in the authors' code, not from the paper.
     published: {mIoU: 81.51}
   - label: 3 layers
     method: uwsegformer
     set: {uiqa_layers: 3}
     x: 3
-    note: The published value is from a comment in the authors' code, not from the paper.
     published: {mIoU: 81.72}
   - label: 4 layers
     method: uwsegformer
@@ -35,8 +33,23 @@ rows:
     method: uwsegformer
     set: {uiqa_layers: 6}
     x: 6
-    note: The published value is from a comment in the authors' code, not from the paper.
     published: {mIoU: 81.32}
 notes:
-  - The figure prints no numbers. Those for 2, 3 and 6 layers come from comments in the authors' code, on a series of runs that we take to be this figure's.
-  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
+  - Under the paper preset, the published scores stand beside our best on the test set; our plain mIoU chooses nothing.
+claims:
+  - text: More than four layers lower mIoU
+    where: Section 4.2
+    row: 4 layers
+    beats: [5 layers, 6 layers]
+published_notes:
+  - text: >-
+      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      set, which is also the test set.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
+    metrics: mIoU
+  - text: >-
+      The figure prints no numbers. This one comes from a comment in the authors' code, on a series of runs that we take
+      to be the figure's.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
+    rows: [2 layers, 3 layers, 6 layers]
+    metrics: mIoU

@@ -26,4 +26,23 @@ rows:
     set: {uiqa_heads: 5}
     published: {params: 24.26 M, gflops: 3.25, mIoU: 81.78}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
+  - Under the paper preset, the published scores stand beside our best on the test set; our plain mIoU chooses nothing.
+claims:
+  - text: mIoU rises with the number of heads, up to four
+    where: Section 4.2
+    row: 4 heads
+    beats: [1 head, 2 heads, 3 heads]
+  - text: More than four heads lower mIoU
+    where: Section 4.2
+    row: 4 heads
+    beats: 5 heads
+published_notes:
+  - text: >-
+      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      set, which is also the test set.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
+    metrics: mIoU
+  - text: The paper uses four heads. The network that the released configs build has two, with 16.81 M parameters.
+    source: SAWRJJ/UWSegFormer at b61fa45, mmseg/models/backbones/mix_transformer_e.py
+    rows: 4 heads
+    metrics: params

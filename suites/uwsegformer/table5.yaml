@@ -19,5 +19,46 @@ rows:
     base: LVT
     published: {params: 3.59 M, gflops: 5.29, mIoU: 80.99}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
-  - Only an MAA width of 512 gives the 29.27 M parameters of Swin + MAA, so that row uses it; the paper's text says 128.
+  - Under the paper preset, the published scores stand beside our best on the test set; our plain mIoU chooses nothing.
+  - Swin + MAA runs with an MAA width of 512, which gives its published parameter count.
+claims:
+  - text: MAA improves mIoU on Swin
+    where: Section 4.3
+    row: Swin + MAA
+    beats: Swin
+  - text: MAA reduces the parameters of Swin
+    where: Section 4.3
+    row: Swin + MAA
+    beats: Swin
+    metric: params
+  - text: MAA reduces the GFLOPs of Swin
+    where: Section 4.3
+    row: Swin + MAA
+    beats: Swin
+    metric: gflops
+  - text: MAA reduces the parameters of LVT
+    where: Section 4.3
+    row: LVT + MAA
+    beats: LVT
+    metric: params
+  - text: MAA reduces the GFLOPs of LVT
+    where: Section 4.3
+    row: LVT + MAA
+    beats: LVT
+    metric: gflops
+published_notes:
+  - text: >-
+      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      set, which is also the test set.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
+    metrics: mIoU
+  - text: >-
+      The paper sets the width of MAA to 128, which gives 27.91 M parameters here. A width of 512 gives the printed
+      29.27 M.
+    source: arXiv 2503.23422, Section 4.2 and Table 5; our count
+    rows: Swin + MAA
+    metrics: params
+  - text: The text says that MAA saves 2.4 M parameters on LVT. The table gives 0.24 M.
+    source: arXiv 2503.23422, Section 4.3 and Table 5
+    rows: LVT + MAA
+    metrics: params

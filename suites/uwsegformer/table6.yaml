@@ -15,8 +15,7 @@ rows:
   - label: UNet
     method: unet
     about: {Encoder: none}
-    note: >-
-      The paper names a ResNet-50 encoder. Its 238 GFLOPs and the authors' code show a plain UNet, which this row runs.
+    note: This row runs a plain UNet, without the ResNet-50 encoder that the paper names.
     published:
       SUIM: {gflops: 238, fps: 20.55, mIoU: 56.12}
       DUT: {gflops: 238, fps: 18.46, mIoU: 59.15}
@@ -53,9 +52,7 @@ rows:
   - label: UISS-Net
     method: uiss-net
     about: {Encoder: ResNet-50}
-    note: >-
-      The paper calls it USS-Net. This row runs at its own 512x512, where the network costs 171 GFLOPs (200 at 640x480).
-      The published 342 is twice that, and its authors' script doubles the count.
+    note: The paper calls it USS-Net. This row runs at its own 512x512.
     differences:
       SUIM: the published 72.09 equals the figure in UISS-Net's own paper, whose code uses 8 classes at 512x512
     published:
@@ -80,5 +77,97 @@ rows:
       SUIM: {gflops: 3.21, fps: 62.42, mIoU: 82.12}
       DUT: {gflops: 3.21, fps: 62.25, mIoU: 71.41}
 notes:
-  - The published scores are those of the best checkpoint on the test set. Under the paper preset they stand beside our best on it; our plain mIoU chooses nothing.
-  - The published FPS were taken on an RTX 3080 Ti.
+  - Under the paper preset, the published scores stand beside our best on the test set; our plain mIoU chooses nothing.
+claims:
+  - text: UWSegFormer has the highest mIoU
+    where: Abstract and Section 4.4
+    row: UWSegFormer
+    beats: [FCN, UNet, PSPNet, DeepLabV3+, SeaFormer, PIDNet, DDRNet, UISS-Net, Swin, SegFormer]
+  - text: UWSegFormer has the lowest cost
+    where: Section 4.4
+    row: UWSegFormer
+    beats: [FCN, UNet, PSPNet, DeepLabV3+, SeaFormer, PIDNet, DDRNet, UISS-Net, Swin, SegFormer]
+    metric: gflops
+    columns: SUIM
+  - text: UWSegFormer leads Swin
+    where: Section 4.4
+    row: UWSegFormer
+    beats: Swin
+    columns: SUIM
+  - text: UWSegFormer is faster than Swin
+    where: Section 4.4
+    row: UWSegFormer
+    beats: Swin
+    metric: fps
+    columns: SUIM
+  - text: UWSegFormer leads PIDNet and DDRNet
+    where: Section 4.4
+    row: UWSegFormer
+    beats: [PIDNet, DDRNet]
+    columns: SUIM
+  - text: UWSegFormer leads SegFormer
+    where: Section 4.4
+    row: UWSegFormer
+    beats: SegFormer
+    columns: DUT
+  - text: UWSegFormer leads DeepLabV3+
+    where: Section 4.4
+    row: UWSegFormer
+    beats: DeepLabV3+
+    columns: DUT
+  - text: UWSegFormer is faster than DeepLabV3+
+    where: Section 4.4
+    row: UWSegFormer
+    beats: DeepLabV3+
+    metric: fps
+    columns: DUT
+published_notes:
+  - text: >-
+      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      set, which is also the test set.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
+    metrics: mIoU
+  - text: >-
+      The published FPS were taken on an RTX 3080 Ti. The released timer takes 100 passes of one image, without a
+      warm-up or GPU synchronisation.
+    source: arXiv 2503.23422, Section 4.1; SAWRJJ/UWSegFormer at b61fa45, tools/get_flops.py
+    metrics: fps
+  - text: >-
+      Comments in the authors' code record 72.61 for another checkpoint of SegFormer, which is above UWSegFormer's
+      71.41. Its recorded checkpoints run from 66.79 to 72.61.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
+    rows: SegFormer
+    columns: DUT
+    metrics: mIoU
+  - text: >-
+      The paper trains this row with an edge loss. The released configs train with cross-entropy alone, and the release
+      has no working edge loss.
+    source: >-
+      arXiv 2503.23422, Section 3.4; SAWRJJ/UWSegFormer at b61fa45, local_configs/uwsegformer and
+      mmseg/models/losses/ell.py
+    rows: UWSegFormer
+    metrics: mIoU
+  - text: The text gives a frame rate of 46.1 FPS, which is the table's lead over Swin.
+    source: arXiv 2503.23422, Section 4.4 and Table 6
+    rows: UWSegFormer
+    columns: SUIM
+    metrics: fps
+  - text: >-
+      The table names a ResNet-50 encoder. The 238 GFLOPs and the run's name in the authors' code are those of a plain
+      UNet.
+    source: SAWRJJ/UWSegFormer at b61fa45, tools/get_flops.py
+    rows: UNet
+    metrics: gflops
+  - text: >-
+      72.09 is also the figure in UISS-Net's own paper, whose code scores 8 classes at 512x512. So it appears to come
+      from another protocol than the other rows.
+    source: doi 10.1007/s10499-024-01439-x; Hezhiqian97/UISS-Net
+    rows: UISS-Net
+    columns: SUIM
+    metrics: mIoU
+  - text: >-
+      The network costs 171 GFLOPs at 512x512, and 200 at 640x480. 342 is twice the first, and UISS-Net's own script
+      doubles its count.
+    source: Hezhiqian97/UISS-Net, summary.py; our count
+    rows: UISS-Net
+    metrics: gflops
