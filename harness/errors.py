@@ -16,6 +16,12 @@ class BlockedError(HarnessError):
     """A job lacks something that it needs: data, weights or a GPU."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch, oneDNN, OpenCV and NumPy each say so in their own way."""
+    signs = ("out of memory", "can't allocate memory", "bad_alloc", "Insufficient memory", "ALLOC_FAILED")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """The sentence for a name that is not among the valid ones, with the nearest of them."""
     names = sorted(set(valid))

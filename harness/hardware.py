@@ -23,6 +23,8 @@ class Device:
 
 
 def cores() -> int:
+    if share := os.environ.get("HARNESS_CORES"):  # Set for each of several processes.
+        return int(share)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -48,15 +50,21 @@ def _gpu_names() -> list[str]:
     return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count() * torch.cuda.is_available())]
 
 
-def choose_device(asked: str | None) -> Device:
-    match = re.fullmatch(r"cpu|cuda(?::(\d+))?", asked or "cuda")
+def choose_devices(asked: str | None) -> list[Device]:
+    """Every GPU by default. `cpu:N` is N processes that share the cores."""
+    match = re.fullmatch(r"cpu(?::([1-9]\d?))?|cuda(?::(\d{1,3}(?:,\d{1,3})*))?", (asked or "cuda").replace(",cuda:", ","))
     if not match:
-        raise InputError(f"--device {asked}: choose cpu, cuda or cuda:N.")
-    gpus, index = [] if asked == "cpu" else _gpu_names(), int(match[1] or 0)
-    if index < len(gpus):
-        return Device(f"cuda:{index}", gpus[index])
-    if asked not in (None, "cpu"):
+        raise InputError(f"--device {asked}: choose cpu, cpu:N for N processes, cuda, cuda:N or cuda:N,M.")
+    gpus = _gpu_names() if match[0].startswith("cuda") else []
+    indices = list(dict.fromkeys(map(int, match[2].split(",")))) if match[2] else list(range(len(gpus) or 1))
+    if max(indices) < len(gpus):
+        return [Device(f"cuda:{index}", gpus[index]) for index in indices]
+    if asked and asked.startswith("cuda"):
         raise InputError(
             f"--device {asked}: PyTorch sees {len(gpus)} GPUs here. Check the driver, or use --device cpu."
         )
-    return Device("cpu", _cpu_name(), fallback=asked is None)
+    return [Device("cpu", _cpu_name(), fallback=asked is None)] * int(match[1] or 1)
+
+
+def choose_device(asked: str | None) -> Device:
+    return choose_devices(asked)[0]

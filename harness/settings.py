@@ -85,13 +85,17 @@ class Settings:
     recipe: Recipe
     options: Options
     run: RunOptions
+    given: frozenset[str] = frozenset()
+    """The keys that a suite, a preset or a flag set."""
 
     def plain(self) -> dict[str, Any]:
-        """Every key with its value, as JSON data."""
+        """Every key with its value, as JSON data. Another framework has its own recipe, but for what was given."""
+        unused = Recipe.model_fields.keys() - self.given if self.method.adapter else ()
         return {
             key: value
             for part in (self.options, self.recipe, self.run)
             for key, value in part.model_dump(mode="json").items()
+            if key not in unused
         }
 
     @property
@@ -148,6 +152,13 @@ def resolve(method: Method, layers: Iterable[Layer], place: str) -> Settings:
             if key in _REPLACES and change.value is not None:
                 changes[_REPLACES[key]] = Change(None, change.place)
         changes.update(each)
+    foreign = Recipe.model_fields.keys() - set(method.adapter.recipe_keys) if method.adapter else ()
+    for key, change in changes.items():
+        if key in foreign and change.value is not None:
+            raise InputError(
+                f"{change.place}: {method.name} cannot apply {key}. "
+                "Leave it out for this row, and change its config with `overrides`."
+            )
     recipe, options = _changed(method.recipe, changes, place), _changed(method.options, changes, place)
     run = _changed(RunOptions(), changes, place)
     try:
@@ -156,6 +167,8 @@ def resolve(method: Method, layers: Iterable[Layer], place: str) -> Settings:
         raise InputError(f"{place}: {error}") from None
     if run.classes == ("agnostic" if method.task == "semantic" else "all"):
         raise InputError(f"{changes['classes'].place}: classes cannot be {run.classes} for a {method.task} method.")
+    if run.init and run.weights:
+        raise InputError(f"{changes['init'].place}: give either init, to train on, or weights, to score as they are.")
     if run.enhancer and run.enhancer not in enhancers():
         raise InputError(f"{changes['enhancer'].place}: {unknown('enhancer', run.enhancer, enhancers())}")
     if not isinstance(run.pretrained, bool):
@@ -166,4 +179,4 @@ def resolve(method: Method, layers: Iterable[Layer], place: str) -> Settings:
         for role in run.pretrained if isinstance(run.pretrained, dict) else ():
             if role not in roles:
                 raise InputError(f"{changes['pretrained'].place}: {unknown('pretrained file', role, roles)}")
-    return Settings(method, recipe, options, run)
+    return Settings(method, recipe, options, run, frozenset(changes))

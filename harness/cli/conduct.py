@@ -10,7 +10,8 @@ from typer import Exit
 
 from harness.cli import terminal
 from harness.data.catalog import OFFICIAL
-from harness.engine.execute import NO_GPU, Executor
+from harness.engine.execute import execute
+from harness.engine.prepare import NO_GPU
 from harness.engine.results import json_row, report_tables
 from harness.files import atomic, digest
 from harness.progress import console
@@ -71,7 +72,7 @@ def conduct(suite: Suite, request: Request, words: Sequence[str], as_json: bool)
     if not request.dry_run:
         request.out.mkdir(parents=True, exist_ok=True)
     try:
-        outcomes = Executor(request).execute(cells)
+        outcomes = execute(cells, request)
     except KeyboardInterrupt:
         console.print("\nStopped. The same command goes on from here.")
         raise Exit(130) from None

@@ -1,208 +1,224 @@
 """The one training loop."""
 
 import math
-import pickle
-import signal
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.utils.data import DataLoader
+from torch import Tensor, nn
 
+from harness.compute import memory
 from harness.compute.backend import autocast, place
 from harness.compute.batches import Batch, Batches
+from harness.compute.feed import feed, seed_micro_batch
+from harness.compute.history import History
 from harness.compute.models import Model
 from harness.compute.optimiser import learning_rate, make_optimiser
+from harness.compute.saves import Saves
+from harness.compute.team import Team
 from harness.errors import HarnessError, InputError
-from harness.files import FORMAT, atomic
-from harness.hardware import cores
+from harness.files import write_record
 from harness.nn import State
 from harness.progress import Monitor
+from harness.stopping import Stop
 
-CHECKPOINT_SECONDS = 120.0
 CURVE_POINTS = 400
-MAX_LOADERS = 12
-VALIDATION = "validation"
-
-Validate = Callable[[], dict[str, float | None]]
-"""Scores the network as it is now, by split. The score under VALIDATION chooses the weights."""
+REHEARSE_FROM = 20
+"""Fewer micro-batches than this run out of memory early enough by themselves."""
 
 
-@dataclass
-class History:
-    step: int = 0
-    seconds: float = 0.0
-    losses: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    scores: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    kept_step: int | None = None
-    """Of the best validation score so far."""
+@dataclass(frozen=True)
+class Session:
+    """How training is run and watched."""
+
+    checkpoints: Path
+    monitor: Monitor = field(default_factory=Monitor)
+    checkpoint_seconds: float = 120.0
+    team: Team = field(default_factory=Team)
+    validate: Callable[[], dict[str, float | None]] | None = None
+    """Scores the network as it is now, by split. The score under VALIDATION chooses the weights."""
+    watch: Callable[[History], None] = lambda _: None
+    """Called whenever a curve has grown."""
 
 
-@contextmanager
-def _deferred_stop() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM only sets the event, so that the step can end and be saved."""
-    stop = threading.Event()
+class _Loss(nn.Module):
+    """Gradients are exchanged only for what `forward` computes."""
 
-    def handle(*_: Any) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
 
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, handle) for number in signals}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    def forward(self, *arguments: Any) -> dict[str, Tensor]:
+        return self.network.loss(*arguments)
 
 
 class Training:
-    def __init__(self, model: Model, batches: Batches, device: torch.device, precision: str, checkpoint: Path) -> None:
-        self.model, self.batches, self.device = model, batches, device
-        self.precision, self.checkpoint = precision, checkpoint
+    def __init__(self, model: Model, batches: Batches, device: torch.device, precision: str, session: Session) -> None:
+        self.model, self.batches, self.device, self.precision = model, batches, device, precision
+        self.session, self.team, self.saves = session, session.team, Saves(session.checkpoints)
         self.recipe = batches.recipe
         self.network: Any = place(model.network, device).train()
+        self.loss: nn.Module = _Loss(self.network)
         self.optimiser = make_optimiser(self.network, self.recipe)
         self.total = self.recipe.total_steps(len(batches.samples))
         self.passes = self.recipe.batch // self.recipe.images_per_pass
         self.history = History()
         self.best: State | None = None
-        self.unlogged: list[dict[str, Tensor]] = []
-        """Loss terms wait on the device, since reading each at once would stall it."""
+        self.validated = 0
+        self.unread: list[tuple[int, dict[str, Tensor]]] = []
+        """Loss terms by micro-batch. They wait on the device, since reading each at once would stall it."""
+        self.unlogged: list[dict[str, float]] = []
 
-    def run(self, monitor: Monitor, validate: Validate | None = None) -> History:
-        """Train from the checkpoint, if there is one, and leave the chosen weights in the network."""
-        self._resume(monitor)
-        history, count = self.history, self.recipe.validations if validate else 0
+    def run(self) -> History:
+        """Train from the newest checkpoint, if there is one, and leave the chosen weights in the network."""
+        self._resume()
+        history, session, stop = self.history, self.session, Stop()
+        count = self.recipe.validations if session.validate else 0
         validations = {math.ceil(self.total * index / count) for index in range(1, count + 1)}
         log_every = min(50, math.ceil(self.total / CURVE_POINTS))
-        saved, start, remark = time.monotonic(), time.monotonic() - history.seconds, ""
-        with _deferred_stop() as stop, monitor.stage("training", self.total, self.recipe.batch, history.step) as update:
-            loader = self._loader()
-            while history.step < self.total:
-                self.step([next(loader) for _ in range(self.passes)])
+        indices = [index for step in range(history.step, self.total) for index in self._own_indices(step)]
+        if len(indices) >= REHEARSE_FROM and not self._fits():
+            raise self._out_of_memory()
+        self.loss = self.team.join_gradients(self.loss)
+        first, saved, start, remark = history.step, time.monotonic(), time.monotonic() - history.seconds, ""
+        with (
+            stop.deferred(),
+            session.monitor.stage("training", self.total, self.recipe.batch, first) as update,
+            closing(feed(self.batches, indices, self.device)) as loader,
+        ):
+            while True:
+                if history.step in validations and history.step > self.validated:
+                    with stop.at_once():
+                        self._validate()
+                if history.step == self.total:
+                    break
+                micro_batches = [next(loader) for _ in self._own_indices(history.step)]
+                with memory.within_memory(self.device) if history.step == first else nullcontext():
+                    if memory.runs_out(lambda: self.step(micro_batches), self.device):  # noqa: B023
+                        raise self._out_of_memory()
                 history.seconds = time.monotonic() - start
                 if history.step % log_every == 0 or history.step == self.total:
                     remark = f"loss {self._log_losses():.4f}"
-                if validate and history.step in validations:
-                    self._validate(validate, monitor)
-                stopping = stop.is_set()
-                if stopping or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                wishes = self.team.gather((stop.asked, time.monotonic() - saved >= session.checkpoint_seconds))
+                stopping, due = map(any, zip(*wishes, strict=True))
+                if stopping or due or history.step in validations:
                     self._save()
                     saved = time.monotonic()
                 if stopping:
-                    monitor.say(f"saved at step {history.step}")
+                    session.monitor.say(f"saved at step {history.step}")
                     raise KeyboardInterrupt
                 update(history.step, remark)
-        self._check_weights()
+            self._check_weights()
+            if stop.asked:  # After the last look at it.
+                self._save()
+                raise KeyboardInterrupt
+        self.team.share_buffers(self.network)
         if self.best:
             self.model.restore(self.best)
         return history
 
     def step(self, micro_batches: list[Batch | InputError]) -> None:
-        """One optimiser step on the mean loss of the micro-batches."""
+        """One optimiser step on the mean loss of the whole team's micro-batches. These are this member's."""
         rate = learning_rate(self.recipe, self.history.step, self.total)
         for group in self.optimiser.param_groups:
             group["lr"] = rate * group["lr_factor"]
-        for batch in micro_batches:
+        indices = self._own_indices(self.history.step)
+        for index, batch in zip(indices, micro_batches, strict=True):
             if isinstance(batch, InputError):
                 raise batch
+            seed_micro_batch(self.batches.seed, index, self.device)
             arguments = self.batches.arguments(batch, self.device)
-            with autocast(self.device, self.precision):
-                terms = self.network.loss(*arguments)
-            loss = torch.stack([term.float() for term in terms.values()]).sum()
-            (loss / len(micro_batches)).backward()
-            self.unlogged.append({name: term.detach() for name, term in {**terms, "loss": loss}.items()})
+            with nullcontext() if index == indices[-1] else self.team.alone(self.loss):
+                with autocast(self.device, self.precision):
+                    terms = self.loss(*arguments)
+                loss = torch.stack([term.float() for term in terms.values()]).sum()
+                (loss * (self.team.size / self.passes)).backward()
+            self.unread.append((index, {name: term.detach() for name, term in {**terms, "loss": loss}.items()}))
         if self.recipe.clip:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip)
+            nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip)
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.history.step += 1
 
-    def _loader(self) -> Iterator[Any]:
-        on_gpu = self.device.type == "cuda"  # On a CPU, the network needs every core itself.
-        remaining = range(self.history.step * self.passes, self.total * self.passes)
-        workers = min(MAX_LOADERS, cores() - 1, len(remaining) // 16) if on_gpu else 0
-        batches: Any = self.batches
-        if self.recipe.balance:
-            _ = batches.chances  # Here, or each loader process would read every mask.
-        # Its own generator keeps the loader from drawing on the random state that the checkpoint restored.
-        return iter(
-            DataLoader(
-                batches, None, sampler=remaining, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator()
-            )
-        )
+    def _own_indices(self, step: int) -> range:
+        return range(step * self.passes + self.team.rank, (step + 1) * self.passes, self.team.size)
+
+    def _spare_bytes(self) -> int:
+        """The optimiser's state where it has none yet, and the gradients that wait during a later pass."""
+        states = 0 if self.optimiser.state else 1 if self.recipe.optimizer == "sgd" else 2
+        return (states + 1) * sum(each.nbytes for each in self.network.parameters() if each.requires_grad)
+
+    def _fits(self) -> bool:
+        images = self.recipe.images_per_pass
+        return memory.fits(self.network, self.batches, images, self.device, self.precision, self._spare_bytes())
+
+    def _out_of_memory(self) -> HarnessError:
+        with self.team.alone(self.loss):
+            return memory.out_of_memory(self.network, self.batches, self.device, self.precision, self._spare_bytes())
+
+    def _read_losses(self) -> None:
+        tensors = [term.float() for _, terms in self.unread for term in terms.values()]
+        values = iter(torch.stack(tensors).tolist() if tensors else ())
+        own = [(index, {name: next(values) for name in terms}) for index, terms in self.unread]
+        self.unread.clear()
+        for index, terms in sorted(each for member in self.team.gather(own) for each in member):
+            for name, value in terms.items():
+                if not math.isfinite(value):
+                    raise self._diverged(f"at step {index // self.passes + 1}, the loss term '{name}' is {value}")
+            self.unlogged.append(terms)
 
     def _log_losses(self) -> float:
-        terms = defaultdict(list)
-        for each in self.unlogged:
-            for name, term in each.items():
-                terms[name].append(term.float())
+        self._read_losses()
+        loss = self.history.add_losses(self.unlogged)
         self.unlogged.clear()
-        for name, values in terms.items():
-            mean = torch.stack(values).mean().item()
-            if not math.isfinite(mean):
-                raise self._diverged(f"the loss term '{name}' is {mean}")
-            self.history.losses.setdefault(name, []).append((self.history.step, mean))
-        return self.history.losses["loss"][-1][1]
+        self.session.watch(self.history)
+        return loss
 
     def _check_weights(self) -> None:
         trained = (parameter for parameter in self.network.parameters() if parameter.requires_grad)
         if not torch.stack([parameter.isfinite().all() for parameter in trained]).all():
-            raise self._diverged("weights are no longer finite")
+            raise self._diverged(f"by step {self.history.step}, weights are no longer finite")
 
     def _diverged(self, sign: str) -> HarnessError:
-        remedy = f"Lower the rate, as with --set lr={self.recipe.lr / 10:g}."
-        return HarnessError(f"training diverged: by step {self.history.step}, {sign}. {remedy}")
+        saves = self.saves.newest_first()
+        kept = f"The last good checkpoint is {saves[0]}" if saves else "That is before the first checkpoint"
+        return HarnessError(
+            f"training diverged: {sign}. {kept}. Lower the rate, as with --set lr={self.recipe.lr / 10:g}."
+        )
 
-    def _validate(self, validate: Validate, monitor: Monitor) -> None:
-        self._check_weights()
-        history = self.history
-        for split, score in validate().items():
-            if score is None:
-                continue
-            earlier = history.scores.setdefault(split, [])
-            if split == VALIDATION and all(score >= each for _, each in earlier):
-                self.best, history.kept_step = self.model.own_state(), history.step
-            earlier.append((history.step, score))
-            monitor.say(f"step {history.step}: {split} score {score:.2f}")
+    def _validate(self) -> None:
+        assert self.session.validate
+        self.team.share_buffers(self.network)
+        for split, score in self.session.validate().items():
+            if score is not None:
+                if self.history.add_score(split, score):
+                    self.best = self.model.own_state()
+                self.session.monitor.say(f"step {self.history.step}: {split} score {score:.2f}")
+        self.validated = self.history.step
+        self.session.watch(self.history)
         self.network.train()
 
     def _save(self) -> None:
+        """No random state is in it, since each micro-batch seeds its own."""
+        self._read_losses()
         self._check_weights()
-        state = {
-            "format": FORMAT,
-            "network": self.model.own_state(),
-            "optimiser": self.optimiser.state_dict(),
-            "history": vars(self.history),
-            "unlogged": self.unlogged,
-            "best": self.best,
-            "random": torch.get_rng_state(),
-            "cuda_random": torch.cuda.get_rng_state(self.device) if self.device.type == "cuda" else None,
-        }
-        with atomic(self.checkpoint) as draft, draft.open("wb") as file:
-            torch.save(state, file)
+        if self.team.leads:
+            history = self.history
+            state = {"network": self.model.own_state(), "optimiser": self.optimiser.state_dict(), "best": self.best}
+            state |= {"history": vars(history), "unlogged": self.unlogged, "validated": self.validated}
+            self.saves.write(history.step, state)
+            progress = {"step": history.step, "total": self.total, "seconds": history.seconds}
+            write_record(self.saves.folder / "progress.json", progress)
+        self.team.gather(None)  # A member that left now would end the team in mid-save.
 
-    def _resume(self, monitor: Monitor) -> None:
-        if not self.checkpoint.exists():
-            return
-        try:
-            state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
-        except (RuntimeError, pickle.UnpicklingError, EOFError, OSError):
-            raise HarnessError(f"{self.checkpoint} is damaged. Delete it to train from the start.") from None
-        self.model.restore(state["network"])
-        self.optimiser.load_state_dict(state["optimiser"])
-        self.history, self.best = History(**state["history"]), state["best"]
-        self.unlogged = [{name: term.to(self.device) for name, term in each.items()} for each in state["unlogged"]]
-        torch.set_rng_state(state["random"])
-        if self.device.type == "cuda" and state["cuda_random"] is not None:
-            torch.cuda.set_rng_state(state["cuda_random"], self.device)
-        monitor.say(f"resuming from step {self.history.step}")
+    def _resume(self) -> None:
+        if state := self.saves.read(self.session.monitor):
+            self.model.restore(state["network"])
+            self.optimiser.load_state_dict(state["optimiser"])
+            self.history, self.best = History(**state["history"]), state["best"]
+            self.unlogged, self.validated = state["unlogged"], state["validated"]
+            self.session.monitor.say(f"resuming from step {self.history.step}")

@@ -9,7 +9,7 @@ import torch
 
 from harness.compute.backend import open_device, training_precision
 from harness.compute.batches import Batches, InstanceBatches, SemanticBatches
-from harness.compute.loop import Training, Validate
+from harness.compute.loop import Session, Training
 from harness.compute.models import Model
 from harness.data.model import Dataset
 from harness.progress import Monitor
@@ -23,19 +23,11 @@ def make_batches(settings: Settings, dataset: Dataset) -> Batches:
     return SemanticBatches(*common, dataset) if dataset.task == "semantic" else InstanceBatches(*common)
 
 
-def train(
-    model: Model,
-    batches: Batches,
-    device: str,
-    precision: str,
-    checkpoint: Path,
-    monitor: Monitor,
-    validate: Validate | None = None,
-) -> dict[str, Any]:
+def train(model: Model, batches: Batches, device: str, precision: str, session: Session) -> dict[str, Any]:
     """Gives the history as plain data."""
     target = open_device(device)
     precision = training_precision(precision, target)
     # Trying cuDNN's algorithms repays only where every batch has the same shapes.
     torch.backends.cudnn.benchmark = isinstance(batches, SemanticBatches) and batches.recipe.resize == "stretch"
-    history = Training(model, batches, target, precision, checkpoint).run(monitor, validate)
-    return {"precision": precision, **vars(history)}
+    history = Training(model, batches, target, precision, session).run()
+    return {"precision": precision, "processes": session.team.size, **vars(history)}

@@ -7,7 +7,8 @@ from harness.data.layouts import IMAGE_SUFFIXES, paired
 from harness.data.model import Dataset, Split
 from harness.engine.datasets import Datasets
 from harness.engine.pretrained import existing
-from harness.engine.store import KEY_LENGTH, locked
+from harness.engine.store import KEY_LENGTH
+from harness.locks import locked
 from harness.errors import BlockedError
 from harness.files import digest, file_digest
 from harness.method import Enhancer
@@ -27,12 +28,16 @@ class Enhancement:
     folder: Path
     """Named by all that decides the images."""
 
+    @property
+    def weights(self) -> Path:
+        return self.source if isinstance(self.source, Path) else self.folder / "weights.safetensors"
+
     def apply(self, dataset: Dataset, splits: list[str], device: str, monitor: Monitor) -> Dataset:
         from harness.compute.enhance import enhance_images, train_enhancer
 
         originals = (sample.image for split in splits for sample in dataset.splits[split].samples)
         enhanced = {image: self.folder / f"{file_digest(image)}.png" for image in originals}
-        weights = self.source if isinstance(self.source, Path) else self.folder / "weights.safetensors"
+        weights = self.weights
         with locked(self.folder):
             if isinstance(self.source, Split) and not weights.exists():
                 monitor.say(f"training the enhancer {self.enhancer.name} on {len(self.source)} pairs")

@@ -1,155 +1,235 @@
 """Taking each distinct job as far as it can go. One that fails or is blocked does not stop the others."""
 
 import gc
-import traceback
+import shutil
+import signal
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from queue import SimpleQueue
 
-from harness.data.catalog import OFFICIAL
-from harness.data.model import Dataset
 from harness.engine import costs
 from harness.engine.datasets import Datasets
-from harness.engine.enhancement import find_enhancement
+from harness.engine.estimates import Estimator
+from harness.engine.failures import explain
 from harness.engine.outcome import Outcome
-from harness.engine.pretrained import pretrained_files
+from harness.engine.prepare import prepare, training_images
+from harness.engine.processes import Crew, Slot, make_slots
 from harness.engine.scored import stored_result
 from harness.engine.stages import Stages
-from harness.engine.store import locked
-from harness.errors import BlockedError, HarnessError
-from harness.files import read_record
-from harness.hardware import choose_device
-from harness.progress import Monitor, console
+from harness.engine.store import running_code
+from harness.errors import BlockedError, InputError
+from harness.files import read_record, write_record
+from harness.hardware import Device, choose_devices
+from harness.locks import BusyError, locked
+from harness.progress import console
+from harness.scoring.scores import HEADLINE
+from harness.stopping import handling
 from harness.suite.plan import Cell, Job, Request, distinct_jobs
 
-T = TypeVar("T")
-NO_GPU = "there is no GPU"
-CPU_PIXELS = 2e9
-"""Training on more pixels than this takes hours on a CPU with the smallest network, and weeks with the largest."""
-CPU_SECONDS = 2 * 3600.0
+
+@dataclass
+class Work:
+    """A job on its way."""
+
+    job: Job
+    title: str
+    heading: str
+    code: dict[str, str]
+    """As it was when the command started."""
+    outcome: Outcome = field(default_factory=Outcome)
+
+    @property
+    def halted(self) -> bool:
+        return self.outcome.status in ("failed", "blocked")
+
+
+def execute(cells: Sequence[Cell], request: Request) -> dict[str, Outcome]:
+    """By job id."""
+    jobs = list(distinct_jobs(cells).values())
+    if request.on == "slurm":
+        from harness.cluster.submit import Submitter
+
+        return Submitter(request).execute(jobs)
+    if request.site:
+        raise InputError("--site describes a cluster. Add --on slurm, or leave it out.")
+    return Executor(request, choose_devices(request.device)).execute(jobs)
 
 
 class Executor:
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.device = choose_device(request.device)
-        self.datasets = Datasets(request)
+    def __init__(self, request: Request, devices: Sequence[Device]) -> None:
+        if request.on == "local" and request.devices_per_job > len(devices):
+            raise InputError(
+                f"--devices-per-job {request.devices_per_job}: there are only {len(devices)}. "
+                "Lower it, or name more with --device."
+            )
+        self.request, self.device = request, devices[0]
+        self.slots = make_slots(devices, min(request.devices_per_job, len(devices)))
+        self.crew = Crew() if len(devices) > 1 else None
+        """Without one, jobs run in this process."""
+        self.datasets, self.estimator = Datasets(request), Estimator(request.out)
+        self._preparing = threading.Lock()
 
-    def execute(self, cells: Sequence[Cell]) -> dict[str, Outcome]:
-        """By job id."""
-        jobs = distinct_jobs(cells)
-        for job, _ in jobs.values():  # Bad data stops the command before anything trains.
+    def execute(self, jobs: Sequence[tuple[Job, str]]) -> dict[str, Outcome]:
+        """Takes each job with its title."""
+        works = self.begin(jobs)
+        with handling(signal.default_int_handler, signal.SIGTERM):
+            if self.crew and not self.request.dry_run:
+                self._spread([work for work in works if not work.job.cost_only], self.crew)
+                for work in works:  # Only now, when no training disturbs the timing.
+                    self.attempt(work, self.profile)
+            else:
+                taken = [work for work in works if not self._complete(work, patient=False)]
+                for work in taken:
+                    self._complete(work, patient=True)
+        return {work.job.id: work.outcome for work in works}
+
+    def begin(self, jobs: Sequence[tuple[Job, str]]) -> list[Work]:
+        """Bad data stops the command here, before anything trains."""
+        works, code = [], {}
+        for number, (job, title) in enumerate(jobs, 1):
+            method = job.settings.method
+            if id(method) not in code:
+                code[id(method)] = running_code(method)
+            works.append(Work(job, title, f"[{number}/{len(jobs)}] {title}", code[id(method)]))
             with suppress(BlockedError):
-                self.datasets.class_count(job) if job.cost_only else self.datasets.get(job)
-        outcomes = {}
-        for number, (job, title) in enumerate(jobs.values(), 1):
-            outcomes[job.id] = self._attempt(job, f"[{number}/{len(jobs)}] {title}")
-        return outcomes
+                if job.cost_only:
+                    self.datasets.class_count(job)
+                elif (dataset := self.datasets.get(job)) and not self.request.dry_run:
+                    self.datasets.check(dataset)
+        return works
 
-    def _attempt(self, job: Job, heading: str) -> Outcome:
-        outcome = Outcome()
+    def _complete(self, work: Work, patient: bool) -> bool:
+        """False if another command has the job, and this one did not wait."""
+        with suppress(BusyError):
+            if not work.job.cost_only:
+                self.attempt(work, lambda _: self.advance(work, self.slots[0], patient))
+            self.attempt(work, self.profile)
+            return True
+        return False
+
+    def _spread(self, works: list[Work], crew: Crew) -> None:
+        """Each slot takes the next job. Those that another command has are left to the end."""
+        free: SimpleQueue[Slot] = SimpleQueue()
+        for slot in self.slots:
+            free.put(slot)
+
+        def take(work: Work, patient: bool) -> bool:
+            slot = free.get()
+            try:
+                with suppress(BusyError):
+                    if not crew.stopping:
+                        self.attempt(work, lambda _: self.advance(work, slot, patient))
+                    return True
+                return False
+            finally:
+                free.put(slot)
+
+        pool = ThreadPoolExecutor(len(self.slots))
         try:
-            (self._profile_only if job.cost_only else self._train_and_score)(job, outcome, heading)
+            for patient in (False, True):
+                futures = [pool.submit(take, work, patient) for work in works]
+                wait(futures, return_when="FIRST_EXCEPTION")
+                works = [work for work, future in zip(works, futures, strict=True) if not future.result()]
+        except KeyboardInterrupt:
+            crew.stop()
+            with handling(lambda number, _: crew.stop(number == signal.SIGINT), signal.SIGINT, signal.SIGTERM):
+                crew.wait()
+            raise
+        finally:
+            pool.shutdown()
+
+    def attempt(self, work: Work, action: Callable[[Work], None]) -> None:
+        outcome = work.outcome
+        if work.halted:
+            return
+        try:
+            action(work)
+        except BusyError:
+            raise
         except BlockedError as error:
             outcome.status = "planned" if self.request.dry_run else "blocked"
             outcome.messages.append(str(error))
         except Exception as error:  # A fault in one method's code must not cost the other rows.
             outcome.status = "failed"
-            outcome.messages.append(self._explain(error, job, outcome.run))
-            console.print(f"{heading}: failed: {outcome.messages[-1]}", style="red")
+            log = None if self.request.dry_run else (outcome.run or self.request.out) / "log.txt"
+            outcome.messages.append(explain(error, log))
+            console.print(f"{work.heading or work.title}: failed: {outcome.messages[-1]}", style="red")
         if outcome.status in ("done", "failed"):
             gc.collect()  # Networks hold reference cycles, and the next job needs their memory.
-        return outcome
 
-    def _explain(self, error: Exception, job: Job, run: Path | None) -> str:
-        log = (run or self.request.out) / "log.txt"
-        if not self.request.dry_run:
-            with suppress(OSError):
-                Monitor(log).note("".join(traceback.format_exception(error)))
-        if isinstance(error, HarnessError):
-            return str(error)
-        if isinstance(error, OSError) and error.strerror:
-            return f"{error.filename or log.parent}: {error.strerror}. Mend that, and run the same command again."
-        if "out of memory" in str(error) or "can't allocate memory" in str(error):
-            images = job.settings.recipe.images_per_pass
-            return f"{self.device.name} ran out of memory. Set a smaller size, or a micro_batch below {images}."
-        first_line = str(error).strip().partition("\n")[0]
-        where = "" if self.request.dry_run else f" (the traceback is in {log})"
-        return f"{type(error).__name__}: {first_line}{where}"
-
-    def _profile_only(self, job: Job, outcome: Outcome, heading: str) -> None:
-        fresh = self._profile(job, self.datasets.class_count(job), outcome, heading)
-        outcome.status = "cached" if not fresh else "planned" if self.request.dry_run else "done"
-
-    def _profile(self, job: Job, classes: int, outcome: Outcome, heading: str) -> bool:
-        """Tells whether no profile was stored."""
-        seconds = costs.SMOKE_TIMING_SECONDS if self.request.preset == "smoke" else costs.TIMING_SECONDS
-        path = costs.profile_path(self.request.out, job.settings, classes, self.device, seconds)
-        fresh = not path.exists()
-        if not self.request.dry_run:
-            if fresh:
-                console.print(f"{heading}: profiling" if heading else "  profiling", style="bold" if heading else None)
-            outcome.profile = costs.stored_profile(path, job.settings, classes, self.device, seconds)
-        return fresh
-
-    def _train_and_score(self, job: Job, outcome: Outcome, heading: str) -> None:
-        stages = self._prepare(job, outcome)
-        if not stages:
-            return
-        outcome.run = stages.run.folder
-        if self.request.dry_run and not stages.predicted:
-            resumes = "it resumes from its checkpoint" if stages.run.checkpoint.exists() else ""
-            why = "it is trained, and needs new predictions" if stages.run.trained else resumes
-            outcome.messages += filter(None, [why or stages.run.why_new(stages.identity)])
-            return
-        outcome.status = "cached"
+    def advance(self, work: Work, slot: Slot, patient: bool) -> None:
+        """Train, predict and score."""
+        outcome = work.outcome
+        with self._preparing:
+            stages = prepare(work.job, self.datasets, slot.devices[0], outcome)
+            outcome.run = stages.run.folder if stages else None
         if self.request.dry_run:
+            self._foresee(work, stages)
             return
-        with locked(stages.run.folder):
+        assert stages
+        if not stages.predicted and self.hand_over(work, stages):
+            return
+        with locked(stages.run.folder, patient or stages.predicted, lambda: bool(self.crew and self.crew.stopping)):
+            outcome.status = "cached"
             if not stages.predicted:
-                console.print(heading, style="bold")
-                self.datasets.check(stages.dataset)
-                stages.predict()
-                outcome.status, heading = "done", ""
+                self._check_code(work)
+                console.print(work.heading + (f" [{slot.label}]" if slot.label else ""), style="bold")
+                self.crew.predict(stages, slot) if self.crew else stages.predict()
+                outcome.status = "done"
+            shutil.rmtree(stages.run.checkpoints, ignore_errors=True)
             outcome.result, outcome.predictions = stored_result(stages.dataset, stages.predictions), stages.predictions
-        outcome.history = read_record(stages.run.history) or {}
-        self._profile(job, len(stages.dataset.classes), outcome, heading)
+            outcome.history = read_record(stages.run.history) or {}
+            if self.request.tensorboard and "losses" in outcome.history and not stages.run.tensorboard.exists():
+                from harness.compute.tensorboard import write_curves
 
-    def _prepare(self, job: Job, outcome: Outcome) -> Stages | None:
-        """Names everything that the job lacks at once, and downloads nothing for a job that cannot start."""
-        settings, lacking = job.settings, []
+                write_curves(stages.run.tensorboard, HEADLINE[stages.dataset.task], outcome.history)
 
-        def find(source: Callable[[], T]) -> T | None:
-            try:
-                return source()
-            except BlockedError as error:
-                lacking.append(str(error))
-                return None
+    def hand_over(self, work: Work, stages: Stages) -> bool:
+        """Tells whether another machine does this job."""
+        return False
 
-        dataset = outcome.dataset = find(lambda: self.datasets.get(job))
-        enhancement = find(lambda: find_enhancement(settings.run, self.datasets))
-        files = find(lambda: pretrained_files(settings, download=False))
+    def _check_code(self, work: Work) -> None:
+        """What this process has imported may be older than the files that name the run."""
+        if running_code(work.job.settings.method) != work.code:
+            raise BlockedError("its code was edited after this command started. Run the same command again.")
 
-        def stages_with(files: dict[str, Path]) -> Stages:
-            assert dataset
-            patience = CPU_SECONDS if self.device.fallback else None
-            return Stages(settings, dataset, files, enhancement, self.request.out, self.device, patience)
+    def _foresee(self, work: Work, stages: Stages | None) -> None:
+        outcome = work.outcome
+        if stages and stages.predicted:
+            outcome.status = "cached"
+        elif stages and stages.run.trained:
+            outcome.messages.append("it is trained, and needs new predictions")
+        else:
+            if stages:
+                outcome.messages += filter(None, [stages.run.resumption() or stages.run.why_new(stages.identity)])
+            images, run = training_images(work.job, outcome.dataset), stages.run if stages else None
+            outcome.estimate = self.estimator.estimate(work.job.settings, images, run, self.device.name)
+            outcome.messages += [str(outcome.estimate)] if outcome.estimate else []
 
-        stages = stages_with(files) if files is not None and not lacking else None
-        if not (stages and (stages.predicted or stages.run.trained)) and self._too_long(job, dataset):
-            lacking.append(f"{NO_GPU}, and on a CPU this training takes from hours to months.")
+    def profile_place(self, work: Work) -> tuple[Path, int, float]:
+        """Where the job's profile on this device is stored, with its class count and its seconds of timing."""
+        dataset = work.outcome.dataset
+        classes = len(dataset.classes) if dataset else self.datasets.class_count(work.job)
+        seconds = costs.SMOKE_TIMING_SECONDS if self.request.preset == "smoke" else costs.TIMING_SECONDS
+        return costs.profile_path(self.request.out, work.job.settings, classes, self.device, seconds), classes, seconds
+
+    def profile(self, work: Work) -> None:
+        job, outcome = work.job, work.outcome
+        if not (job.cost_only or outcome.result):
+            return
+        path, classes, seconds = self.profile_place(work)
+        fresh = not path.exists()
+        if job.cost_only:
+            outcome.status = "cached" if not fresh else "planned" if self.request.dry_run else "done"
         if self.request.dry_run:
-            outcome.messages += lacking or ([] if stages else ["its pretrained weights will be downloaded"])
-            return stages
-        if lacking:
-            outcome.messages += lacking[:-1]
-            raise BlockedError(lacking[-1])
-        return stages or stages_with(pretrained_files(settings, download=True) or {})
-
-    def _too_long(self, job: Job, dataset: Dataset | None) -> bool:
-        if not self.device.fallback or job.settings.run.weights:
-            return False
-        recipe, official = job.settings.recipe, OFFICIAL.get(job.dataset)
-        images = len(dataset.splits["train"]) if dataset else max(official.sizes.values()) if official else 0
-        return recipe.total_steps(images) * recipe.batch * recipe.size.width * recipe.size.height > CPU_PIXELS
+            return
+        if fresh:
+            self._check_code(work)
+            console.print(f"{work.heading}: profiling", style="bold" if job.cost_only else None)
+        outcome.profile = costs.stored_profile(path, job.settings, classes, self.device, seconds)
+        if outcome.run and read_record(copy := outcome.run / "profile.json") != outcome.profile:
+            write_record(copy, outcome.profile)

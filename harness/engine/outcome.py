@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.model import Dataset
+from harness.engine.estimates import Estimate
 from reports.model import Status
 
 
@@ -18,3 +19,5 @@ class Outcome:
     result: dict[str, Any] = field(default_factory=dict)
     history: dict[str, Any] = field(default_factory=dict)
     profile: dict[str, Any] = field(default_factory=dict)
+    estimate: Estimate | None = None
+    """Only in a dry run."""

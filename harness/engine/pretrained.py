@@ -1,11 +1,13 @@
 """Finding the weight files that a job starts from."""
 
+import os
 from pathlib import Path
 
 from harness.errors import BlockedError
+from harness.files import digest
 from harness.method import Pretrained
 from harness.settings import Settings
-from harness.weights import read_info
+from harness.weights import bundled_files, initial_weights, read_info
 
 
 def existing(path: Path, key: str) -> Path:
@@ -14,10 +16,19 @@ def existing(path: Path, key: str) -> Path:
     return path
 
 
-def _hub_file(source: Pretrained, download: bool) -> Path | None:
+def kept_path(source: Pretrained) -> Path:
+    """Its place beside the datasets, so that one folder serves a machine without a network."""
+    folder = Path(os.environ.get("HARNESS_DATA", "data"), "weights")
+    return folder / source.repo / source.filename if source.repo else folder / f"{digest(source.url)[:12]}.weights"
+
+
+def _source_file(source: Pretrained, download: bool) -> Path | None:
+    if (kept := kept_path(source)).is_file():
+        return kept
+    if not source.repo:
+        raise BlockedError("are not on the Hugging Face hub")
     from huggingface_hub import try_to_load_from_cache
 
-    assert source.repo
     if isinstance(cached := try_to_load_from_cache(source.repo, source.filename), str):
         return Path(cached)
     if not download:
@@ -32,29 +43,32 @@ def _hub_file(source: Pretrained, download: bool) -> Path | None:
 
 def pretrained_files(settings: Settings, download: bool) -> dict[str, Path] | None:
     """By role. None if one must be downloaded first and `download` is false."""
-    given, sources = settings.run.pretrained, settings.options.pretrained_files()
-    if settings.run.weights:
-        info = read_info(existing(settings.run.weights, "weights"))
+    if adapter := settings.method.adapter:
+        return adapter.pretrained_files(settings, download)
+    run, sources, files = settings.run, settings.options.pretrained_files(), {}
+    trained = existing(run.weights, "weights") if run.weights else None
+    if trained := trained or (initial_weights(run.init, settings.method.name) if run.init else None):
+        info = read_info(trained)  # It holds all but its frozen parts, which it cannot do without.
         sources = {role: source for role, source in sources.items() if info and role in info.frozen}
-    if given is False:
+        files = bundled_files(trained, info)
+    elif run.pretrained is False:
         return {}
-    local = given if isinstance(given, dict) else {} if given is True else dict.fromkeys(list(sources)[:1], given)
-    files = {}
+    given = {} if isinstance(run.pretrained, bool) else run.pretrained
+    local = files | (given if isinstance(given, dict) else dict.fromkeys(list(sources)[:1], given))
     for index, (role, source) in enumerate(sources.items()):
-        if role in local:
-            files[role] = existing(local[role], "pretrained")
-            continue
         try:
-            if not source.repo:
-                raise BlockedError("are not on the Hugging Face hub")
-            if not (path := _hub_file(source, download)):
-                return None
+            path = existing(local[role], "pretrained") if role in local else _source_file(source, download)
         except BlockedError as cause:
+            if role in local:
+                raise
             url = source.url or f"https://huggingface.co/{source.repo}/resolve/main/{source.filename}"
             flag = f"'pretrained={{{role}: FILE}}'" if index else "pretrained=FILE"
+            random = "" if trained else " Or start from random weights with --set pretrained=false."
             raise BlockedError(
-                f"the pretrained {role} weights {cause}. Fetch {url} and add --set {flag}, "
-                "or start from random weights with --set pretrained=false."
+                f"the pretrained {role} weights {cause}. Fetch {url}, and save it as {kept_path(source)} "
+                f"or add --set {flag}.{random}"
             ) from None
+        if not path:
+            return None
         files[role] = path
     return files

@@ -1,8 +1,11 @@
-"""The stages of one job: train and predict. Each is skipped when its stored result is current."""
+"""The stages of one job that need its network: train and predict. Each is skipped when its stored result is current."""
 
 from __future__ import annotations
 
+import shutil
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,15 +20,19 @@ from harness.hardware import Device, versions
 from harness.progress import Monitor
 from harness.scoring.score import score
 from harness.scoring.scores import HEADLINE
-from harness.settings import Settings
+from harness.settings import Preset, Settings
 
 if TYPE_CHECKING:
+    from harness.compute.history import History
     from harness.compute.models import Model
     from harness.compute.predict import Predictor
+    from harness.compute.team import Team
 
 
 @dataclass
 class Stages:
+    """Where several processes share the job, each has its own, and all make the same calls."""
+
     settings: Settings
     dataset: Dataset
     files: dict[str, Path]
@@ -33,7 +40,10 @@ class Stages:
     enhancement: Enhancement | None
     out: Path
     device: Device
-    patience: float | None
+    patience: float | None = None
+    preset: Preset = "paper"
+    checkpoint_seconds: float = 120.0
+    tensorboard: bool = False
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -48,36 +58,51 @@ class Stages:
     def predictions(self) -> Path:
         return self.run.predictions(prediction_key(self.settings, self.dataset), self.dataset.task)
 
+    @cached_property
+    def team(self) -> Team:
+        from harness.compute.team import Team
+
+        return Team()
+
     @property
     def predicted(self) -> bool:
         return self.run.history.exists() and self.predictions.exists()
 
     @property
+    def most_processes(self) -> int:
+        """A micro-batch is never split, since BatchNorm and some losses depend on it."""
+        recipe, trains = self.settings.recipe, not (self.run.trained or self.settings.run.weights)
+        return recipe.batch // recipe.images_per_pass if trains else len(self.dataset.splits["test"])
+
+    @property
     def monitor(self) -> Monitor:
-        return Monitor(self.run.log, self.patience)
+        follows = "team" in vars(self) and not self.team.leads
+        return Monitor() if follows else Monitor(self.run.log, self.patience)
 
     def predict(self) -> None:
         """Write the test predictions, after training if need be."""
+        from harness.compute.features import recorded_features
         from harness.compute.models import load_model
+        from harness.compute.shares import write_together
 
+        team, samples = self.team, self.dataset.splits["test"].samples
         if self.run.trained:
             model = load_model(self.settings, self.run.weights, self.dataset.classes, self.files)
         else:
             model = self._train()
         predictor = self._predictor(model, ["test"])
         with (
-            self.monitor.stage("predicting", len(self.dataset.splits["test"])) as update,
-            atomic(self.predictions) as draft,
+            self.monitor.stage("predicting", len(samples)) as update,
+            atomic(self.predictions) if team.leads else nullcontext(self.predictions) as draft,
+            recorded_features(model.network, self.settings.recipe, samples, self.predictions.parent),
         ):
-            predictor.write("test", draft, update)
+            write_together(team, predictor, "test", draft, update)
 
     def _seen(self, splits: list[str]) -> Dataset:
         """The dataset as the network sees it."""
-        return (
-            self.enhancement.apply(self.dataset, splits, self.device.spec, self.monitor)
-            if self.enhancement
-            else self.dataset
-        )
+        if not self.enhancement:
+            return self.dataset
+        return self.enhancement.apply(self.dataset, splits, self.device.spec, self.monitor)
 
     def _predictor(self, model: Model, splits: list[str]) -> Predictor:
         from harness.compute.predict import Predictor
@@ -86,38 +111,67 @@ class Stages:
             model, self.settings.recipe, self._seen(splits), self.device.spec, self.settings.run.test_batch
         )
 
+    def _begin(self, libraries: dict[str, str]) -> dict[str, Any]:
+        """Writes the run's record, and gives the part of it that describes the machine."""
+        machine = {"hardware": self.device.name, "versions": libraries}
+        facts = {"settings": self.settings.plain(), "preset": self.preset, "data": data_record(self.dataset)}
+        write_record(self.run.record, {**facts, **machine, "identity": self.identity})
+        return machine
+
     def _train(self) -> Model:
-        from harness.compute.loop import VALIDATION
-        from harness.compute.models import fresh_model, load_model
-        from harness.compute.train import make_batches, train
+        from harness.compute.models import load_model
+        from harness.inference.usage import record_usage
 
-        settings, run, classes = self.settings, self.run, self.dataset.classes
-        machine = {"hardware": self.device.name, "versions": versions()}
-        record = {"settings": settings.plain(), "data": data_record(self.dataset), **machine, "identity": self.identity}
-        write_record(run.record, record)
-        history: dict[str, Any] = {}
+        settings, run = self.settings, self.run
+        machine = self._begin(versions()) if self.team.leads else {}
         if settings.run.weights:
-            model = load_model(settings, settings.run.weights, classes, self.files)
+            model, history = load_model(settings, settings.run.weights, self.dataset.classes, self.files), {}
         else:
-            watched = watched_splits(settings, self.dataset)
-            seen = self._seen(["train", *watched])  # First, since an enhancer's own seed would replace this job's.
-            model = fresh_model(settings, classes, self.files)
-            predictor = self._predictor(model, watched)
-
-            def validate() -> dict[str, float | None]:
-                return {VALIDATION if split == "val" else split: self._score_now(predictor, split) for split in watched}
-
-            batches, checks = make_batches(settings, seen), validate if watched else None
-            history = train(
-                model, batches, self.device.spec, settings.run.precision, run.checkpoint, self.monitor, checks
+            model, history = self._fit()
+        self.team.gather(None)  # No member may find the run trained before all have looked.
+        if self.team.leads:
+            model.save(run.weights)
+            enhancer = self.enhancement.weights if self.enhancement else None
+            record_usage(
+                run.folder, self.dataset, lambda path: self._predictor(model, ["val"]).write("val", path), enhancer
             )
-        model.save(run.weights)
-        write_record(run.history, {**history, **machine})
-        run.checkpoint.unlink(missing_ok=True)
+            write_record(run.history, {**history, **machine})
+            shutil.rmtree(run.checkpoints, ignore_errors=True)
         return model
 
+    def _fit(self) -> tuple[Model, dict[str, Any]]:
+        from harness.compute.history import VALIDATION
+        from harness.compute.loop import Session
+        from harness.compute.models import fresh_model
+        from harness.compute.train import make_batches, train
+
+        settings, watched = self.settings, watched_splits(self.settings, self.dataset)
+        seen = self._seen(["train", *watched])  # First, since an enhancer's own seed would replace this job's.
+        model = fresh_model(settings, self.dataset.classes, self.files)
+        predictor = self._predictor(model, watched)
+
+        def validate() -> dict[str, float | None]:
+            return {VALIDATION if split == "val" else split: self._score_now(predictor, split) for split in watched}
+
+        with self._watching() as watch:
+            checks = validate if watched else None
+            session = Session(self.run.checkpoints, self.monitor, self.checkpoint_seconds, self.team, checks, watch)
+            return model, train(model, make_batches(settings, seen), self.device.spec, settings.run.precision, session)
+
+    @contextmanager
+    def _watching(self) -> Iterator[Callable[[History], None]]:
+        if not (self.tensorboard and self.team.leads):
+            yield lambda _: None
+            return
+        from harness.compute.tensorboard import Tracker
+
+        with closing(Tracker(self.run.tensorboard, HEADLINE[self.dataset.task])) as tracker:
+            yield lambda history: tracker.write(history.losses, history.scores)
+
     def _score_now(self, predictor: Predictor, split: str) -> float | None:
+        from harness.compute.shares import write_together
+
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.run.folder) as folder:
-            path = Path(folder, "predictions")
-            predictor.write(split, path)
-            return score(self.dataset, split, path).metrics[HEADLINE[self.dataset.task]]
+            write_together(self.team, predictor, split, path := Path(folder, "predictions"))
+            scores = score(self.dataset, split, path).metrics if self.team.leads else {}
+            return self.team.gather(scores)[0][HEADLINE[self.dataset.task]]

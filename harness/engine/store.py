@@ -12,33 +12,21 @@ from filelock import FileLock, Timeout
 from harness.data.model import Dataset
 from harness.errors import some
 from harness.files import digest, file_digest, read_record
-from harness.progress import console
+from harness.method import Method
 from harness.settings import PATH_KEYS, Settings
 from harness.source import method_digests, source_digests
+from harness.weights import WEIGHTS
 
 KEY_LENGTH = 12
-PREDICTION_CODE, SCORING_CODE = "harness.compute.predict", "harness.scoring.score"
+TRAINING_CODE, PREDICTION_CODE, SCORING_CODE = "harness.compute.train", "harness.compute.predict", "harness.scoring.score"
 _NOT_TRAINING = (*PATH_KEYS, "test_batch", "holdout", "drop_test_copies")
 """Files and splits count by their content."""
 _PARTS = {"settings": "settings", "data": "data", "files": "weight files", "enhancer": "the enhancer", "code": "code"}
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One command at a time works in a folder. The system frees the lock of one that dies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        console.print(f"  waiting for another command that works in {folder}")
-        lock.acquire()
-    try:
-        for draft in folder.rglob(".draft-*"):  # Left by a command that was killed.
-            shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
-        yield
-    finally:
-        lock.release()
+def running_code(method: Method) -> dict[str, str]:
+    """Digests of all the code that trains and predicts it."""
+    return method_digests(method, TRAINING_CODE, PREDICTION_CODE)
 
 
 def watched_splits(settings: Settings, dataset: Dataset) -> list[str]:
@@ -52,15 +40,16 @@ def training_identity(
 ) -> dict[str, Any]:
     """All that decides a run's weights."""
     watched, imported = watched_splits(settings, dataset), settings.run.weights
-    path = ["harness.compute.train", *([PREDICTION_CODE, SCORING_CODE] if watched else [])]
+    path = [TRAINING_CODE, *([PREDICTION_CODE, SCORING_CODE] if watched else [])]
     splits = [] if imported else ["train", *watched]
     recipe = settings.recipe
     effective = {"micro_batch": recipe.images_per_pass, "validations": recipe.validations if watched else 0}
+    starts = {**files, "weights": imported, "init": settings.run.init and settings.run.init / WEIGHTS}
     return {
         "method": settings.method.name,
         "settings": {key: value for key, value in (settings.plain() | effective).items() if key not in _NOT_TRAINING},
         "data": {"classes": list(dataset.classes), **{split: dataset.fingerprint(split) for split in splits}},
-        "files": {role: file_digest(file) for role, file in {**files, "weights": imported}.items() if file},
+        "files": {role: file_digest(file) for role, file in starts.items() if file},
         "enhancer": enhancer,
         "code": {"build": settings.method.build, **method_digests(settings.method, *path)},
     }
@@ -86,15 +75,23 @@ class Run:
 
     @property
     def weights(self) -> Path:
-        return self.folder / "weights.safetensors"
+        return self.folder / WEIGHTS
 
     @property
     def history(self) -> Path:
         return self.folder / "training.json"
 
     @property
-    def checkpoint(self) -> Path:
-        return self.folder / "checkpoint.pt"
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
+
+    @property
+    def progress(self) -> Path:
+        return self.checkpoints / "progress.json"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.folder / "tensorboard"
 
     @property
     def log(self) -> Path:
@@ -106,6 +103,10 @@ class Run:
 
     def predictions(self, key: str, task: str) -> Path:
         return self.folder / f"test-{key}" / ("predictions" if task == "semantic" else "predictions.json")
+
+    def resumption(self) -> str:
+        progress = read_record(self.progress)
+        return "it resumes from step {step:,} of {total:,}".format(**progress) if progress else ""
 
     def why_new(self, identity: dict[str, Any]) -> str:
         """How the identity differs from that of the nearest earlier run of the same method and dataset."""

@@ -32,7 +32,7 @@ def test_a_finished_job_is_reused_and_its_folder_describes_it(toy):
     )
     assert "training 8/8" in (run / "log.txt").read_text()
     assert len(list(Path(first["predictions"]).glob("*.png"))) == 5
-    assert not (run / "checkpoint.pt").exists()
+    assert not (run / "checkpoints").exists()
 
 
 def test_scores_are_those_of_the_prediction_files(toy, cli, scenes):
@@ -99,7 +99,7 @@ def test_a_failed_row_does_not_stop_the_next(toy):
 def test_divergence_fails_with_the_step(toy):
     [row] = toy("--set", "lr=1e30", "--set", "optimizer=sgd", "--set", "noisy=false").json["rows"]
     assert row["status"] == "failed"
-    assert "training diverged: by step" in row["message"]
+    assert "training diverged: at step" in row["message"]
 
 
 def test_seeds_give_a_mean_and_a_spread(toy):
@@ -181,7 +181,7 @@ def test_without_data_or_gpu_it_names_both_and_its_advice_works(cli, offered):
 
 
 def test_long_training_waits_for_an_explicit_cpu(toy, monkeypatch):
-    monkeypatch.setattr("harness.engine.execute.CPU_PIXELS", 8 * 4 * 64 * 48 - 1)
+    monkeypatch.setattr("harness.engine.prepare.CPU_PIXELS", 8 * 4 * 64 * 48 - 1)
     blocked = toy()
     assert blocked.json["rows"][0]["status"] == "blocked"
     assert "--device cpu" in blocked.err
@@ -190,7 +190,7 @@ def test_long_training_waits_for_an_explicit_cpu(toy, monkeypatch):
 
 
 def test_work_that_proves_slow_on_a_cpu_is_stopped(toy, monkeypatch):
-    monkeypatch.setattr("harness.engine.execute.CPU_SECONDS", 1e-9)
+    monkeypatch.setattr("harness.engine.prepare.CPU_SECONDS", 1e-9)
     monkeypatch.setattr("harness.progress.LINE_SECONDS", 0)
     assert "training would take" in toy().json["rows"][0]["message"]
     done = toy("--device", "cpu")

@@ -1,0 +1,52 @@
+"""Micro-batches in the order of training, read ahead by other processes where a GPU would wait for them."""
+
+import random
+import signal
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from harness.compute.batches import Batches
+from harness.hardware import cores
+
+MAX_LOADERS = 12
+
+
+def loader_count(device: torch.device, micro_batches: int) -> int:
+    """On a CPU, the network needs every core itself."""
+    return min(MAX_LOADERS, cores() - 1, micro_batches // 16) if device.type == "cuda" else 0
+
+
+def _outlast_signals(_: int) -> None:
+    """A terminal and Slurm signal every process, but training needs its loaders until it has saved."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def feed(batches: Batches, indices: Sequence[int], device: torch.device) -> Generator[Any, None, None]:
+    """Close it to end the loaders."""
+    if batches.recipe.balance:
+        _ = batches.chances  # Here, or each loader would read every mask.
+    source: Any = batches
+    yield from DataLoader(
+        source,
+        None,
+        sampler=indices,
+        num_workers=loader_count(device, len(indices)),
+        pin_memory=device.type == "cuda",
+        worker_init_fn=_outlast_signals,
+        generator=torch.Generator(),
+    )
+
+
+def seed_micro_batch(seed: int, index: int, device: torch.device) -> None:
+    """Dropout and sampling then depend on neither the process that takes it, nor where training resumed."""
+    own = int(np.random.SeedSequence([seed, 3, index]).generate_state(1)[0])
+    torch.default_generator.manual_seed(own)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(own)
+    random.seed(own)
+    np.random.seed(own)

@@ -1,0 +1,51 @@
+"""One member of a job's team, in a process of its own: `python -m harness.engine.worker FOLDER RANK SIZE`."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from harness.engine.failures import explain
+from harness.engine.processes import ORDER, STOPPED
+from harness.errors import BlockedError
+from harness.files import write_record
+
+
+def _end_with_parent() -> None:
+    """It holds the run's lock, and its end closes the pipe."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def main(folder: Path, rank: int, size: int) -> int:
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning of the time limit is for the parent.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with (folder / ORDER).open("rb") as file:
+        stages = pickle.load(file)
+    try:
+        if on_gpu := stages.device.spec != "cpu":
+            stages.device = replace(stages.device, spec=f"cuda:{rank}")
+        if size > 1:
+            from harness.compute.team import Processes
+
+            stages.team = Processes(rank, size, folder / "meeting", on_gpu)
+        stages.predict()
+        if size > 1:
+            stages.team.gather(None)
+    except KeyboardInterrupt:
+        return STOPPED
+    except Exception as error:
+        fault = {"blocked": isinstance(error, BlockedError), "message": explain(error, stages.run.log)}
+        write_record(folder / f"fault-{time.time_ns()}.json", fault)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    status = main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
+    sys.stderr.flush()
+    os._exit(status)  # An orderly exit would wait for members that may be dead.
