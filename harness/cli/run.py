@@ -13,17 +13,21 @@ if TYPE_CHECKING:
     from harness.suite.plan import Request
 
 
-def _request(given: dict[str, Any]) -> Request:
+def make_request(given: dict[str, Any]) -> Request:
+    """From a command's parameters. One that it lacks keeps its default."""
+    from dataclasses import fields
+
     from harness.files import user_path
     from harness.settings import Change
     from harness.suite.plan import Request, parse_changes
 
-    changes = dict(parse_changes(given["changes"] or ()))
-    if given["holdout"] is not None:
+    values = {field.name: given[field.name] for field in fields(Request) if given.get(field.name) is not None}
+    values |= {key: str(values[key]) for key in ("preset", "on") if key in values}
+    values |= {key: user_path(values[key]) for key in ("out", "site") if key in values}
+    changes = dict(parse_changes(given.get("changes") or ()))
+    if given.get("holdout") is not None:
         changes["holdout"] = Change(given["holdout"], "--holdout")
-    plain = {key: given[key] for key in ("seeds", "device", "dry_run", "cost_only")}
-    data, out = flags.data_folders(given["data"]), user_path(given["out"])
-    return Request(str(given["preset"]), given["only"] or (), data, changes, out=out, **plain)  # type: ignore[arg-type]
+    return Request(**values | {"changes": changes, "data": flags.data_folders(given.get("data"))})
 
 
 def run(
@@ -35,7 +39,14 @@ def run(
     changes: flags.Set = None,
     seeds: flags.Seeds = 1,
     holdout: flags.Holdout = None,
-    device: flags.Device = None,
+    max_gflops: flags.MaxGflops = None,
+    min_fps: flags.MinFps = None,
+    device: flags.Devices = None,
+    devices_per_job: flags.PerJob = 1,
+    on: flags.On = flags.Place.local,
+    site: flags.Site = None,
+    checkpoint_seconds: flags.CheckpointSeconds = 120.0,
+    tensorboard: flags.TensorBoard = False,
     out: flags.Out = Path("runs"),
     dry_run: flags.DryRun = False,
     cost_only: flags.CostOnly = False,
@@ -45,7 +56,7 @@ def run(
     from harness.cli.conduct import conduct
     from harness.suite.load import load_suite
 
-    conduct(load_suite(suite), _request(context.params), ["run", str(suite)], json)
+    conduct(load_suite(suite), make_request(context.params), ["run", str(suite)], json)
 
 
 def ablate(
@@ -58,7 +69,14 @@ def ablate(
     changes: flags.Set = None,
     seeds: flags.Seeds = 1,
     holdout: flags.Holdout = None,
-    device: flags.Device = None,
+    max_gflops: flags.MaxGflops = None,
+    min_fps: flags.MinFps = None,
+    device: flags.Devices = None,
+    devices_per_job: flags.PerJob = 1,
+    on: flags.On = flags.Place.local,
+    site: flags.Site = None,
+    checkpoint_seconds: flags.CheckpointSeconds = 120.0,
+    tensorboard: flags.TensorBoard = False,
     out: flags.Out = Path("runs"),
     dry_run: flags.DryRun = False,
     cost_only: flags.CostOnly = False,
@@ -69,7 +87,7 @@ def ablate(
     from harness.registry import find_method
     from harness.suite.ablation import ablation_suite
 
-    request = _request(context.params)
+    request = make_request(context.params)
     words = ["ablate", method, *(word for each in vary or () for word in ("--vary", each))]
     conduct(ablation_suite(find_method(method), vary or (), request), request, words, json)
 

@@ -78,13 +78,13 @@ class Executor:
         works = self.begin(jobs)
         with handling(signal.default_int_handler, signal.SIGTERM):
             if self.crew and not self.request.dry_run:
-                self._spread([work for work in works if not work.job.cost_only], self.crew)
+                self.spread([work for work in works if not work.job.cost_only], self.crew)
                 for work in works:  # Only now, when no training disturbs the timing.
                     self.attempt(work, self.profile)
             else:
-                taken = [work for work in works if not self._complete(work, patient=False)]
+                taken = [work for work in works if not self.complete(work, patient=False)]
                 for work in taken:
-                    self._complete(work, patient=True)
+                    self.complete(work, patient=True)
         return {work.job.id: work.outcome for work in works}
 
     def begin(self, jobs: Sequence[tuple[Job, str]]) -> list[Work]:
@@ -102,7 +102,7 @@ class Executor:
                     self.datasets.check(dataset)
         return works
 
-    def _complete(self, work: Work, patient: bool) -> bool:
+    def complete(self, work: Work, patient: bool) -> bool:
         """False if another command has the job, and this one did not wait."""
         with suppress(BusyError):
             if not work.job.cost_only:
@@ -111,8 +111,9 @@ class Executor:
             return True
         return False
 
-    def _spread(self, works: list[Work], crew: Crew) -> None:
+    def spread(self, works: list[Work], crew: Crew) -> None:
         """Each slot takes the next job. Those that another command has are left to the end."""
+        self.crew = crew
         free: SimpleQueue[Slot] = SimpleQueue()
         for slot in self.slots:
             free.put(slot)
