@@ -1,10 +1,11 @@
 """Finding the weight files that a job starts from."""
 
 import os
+import shutil
 from pathlib import Path
 
 from harness.errors import BlockedError
-from harness.files import digest
+from harness.files import atomic, digest
 from harness.method import Pretrained
 from harness.settings import Settings
 from harness.weights import bundled_files, initial_weights, read_info
@@ -72,3 +73,14 @@ def pretrained_files(settings: Settings, download: bool) -> dict[str, Path] | No
             return None
         files[role] = path
     return files
+
+
+def keep_pretrained(settings: Settings) -> list[Path]:
+    """The job's files, with each download copied from the hub's cache to the data folder."""
+    files = pretrained_files(settings, download=True) or {}
+    for role, source in settings.options.pretrained_files().items():
+        if source.repo and role in files and files[role] == _source_file(source, download=False) != kept_path(source):
+            with atomic(kept_path(source)) as draft:
+                shutil.copyfile(files[role], draft)
+            files[role] = kept_path(source)
+    return list(files.values())
