@@ -52,7 +52,9 @@ def _gpu_names() -> list[str]:
 
 def choose_devices(asked: str | None) -> list[Device]:
     """Every GPU by default. `cpu:N` is N processes that share the cores."""
-    match = re.fullmatch(r"cpu(?::([1-9]\d?))?|cuda(?::(\d{1,3}(?:,\d{1,3})*))?", (asked or "cuda").replace(",cuda:", ","))
+    match = re.fullmatch(
+        r"cpu(?::([1-9]\d?))?|cuda(?::(\d{1,3}(?:,\d{1,3})*))?", (asked or "cuda").replace(",cuda:", ",")
+    )
     if not match:
         raise InputError(f"--device {asked}: choose cpu, cpu:N for N processes, cuda, cuda:N or cuda:N,M.")
     gpus = _gpu_names() if match[0].startswith("cuda") else []

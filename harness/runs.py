@@ -7,8 +7,8 @@ from typing import Any
 
 from harness.engine.store import Run
 from harness.errors import InputError, some
+from harness.filemethod.stored import stored_method
 from harness.files import read_record, user_path
-from harness.registry import find_method
 from harness.settings import Settings, layer, resolve
 
 
@@ -16,6 +16,8 @@ from harness.settings import Settings, layer, resolve
 class StoredRun(Run):
     facts: dict[str, Any]
     """The content of `run.json`."""
+    trusted: Path | None = None
+    """The file that the user named for a method of their own. Without it, no such code runs."""
 
     @property
     def method(self) -> str:
@@ -29,7 +31,9 @@ class StoredRun(Run):
     def settings(self) -> Settings:
         """A setting that the run's release did not have takes its default."""
         place = str(self.record)
-        return resolve(find_method(self.method, place), [layer(self.facts["settings"], place)], place)
+        return resolve(
+            stored_method(self.folder, self.facts, self.trusted), [layer(self.facts["settings"], place)], place
+        )
 
     @property
     def test_folder(self) -> Path | None:
@@ -45,12 +49,12 @@ class StoredRun(Run):
         return coco if coco.exists() else folder / "predictions", result
 
 
-def open_run(path: str | Path) -> StoredRun:
+def open_run(path: str | Path, method: str | Path | None = None) -> StoredRun:
     folder = user_path(path)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give a run's folder, such as runs/fcn-suim-3f0c9a1b22de.")
     if facts := read_record(folder / "run.json"):
-        return StoredRun(folder, facts)
+        return StoredRun(folder, facts, user_path(method) if method else None)
     inner = sorted(each.parent for each in folder.glob("*/run.json"))
     remedy = f"Give one of the runs in it: {some(inner, 3)}." if inner else "Give a folder that `harness run` made."
     raise InputError(f"{folder} is not a run, since it has no run.json. {remedy}")

@@ -6,6 +6,9 @@ import sys
 import typer
 
 from harness.errors import BlockedError, HarnessError
+from harness.packages import use_ours
+
+use_ours()
 
 app = typer.Typer(
     help="Train, score and profile underwater segmentation methods, and reproduce the papers' tables.",

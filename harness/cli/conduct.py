@@ -28,8 +28,9 @@ def command_line(words: Sequence[str], request: Request) -> str:
     for key, (value, place) in request.changes.items():
         flags += ["--set", place.removeprefix("--set ") if place.startswith("--set ") else f"{key}={value}"]
     usual = Request()
-    for name in ("seeds", "device", "out"):
-        flags += [f"--{name}", str(getattr(request, name))] if getattr(request, name) != getattr(usual, name) else []
+    for name in ("seeds", "max_gflops", "min_fps", "device", "devices_per_job", "site", "on", "out"):
+        flag = "--" + name.replace("_", "-")
+        flags += [flag, str(getattr(request, name))] if getattr(request, name) != getattr(usual, name) else []
     return shlex.join(["harness", *words, *flags, *(["--cost-only"] if request.cost_only else [])])
 
 

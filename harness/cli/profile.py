@@ -20,7 +20,7 @@ class Precision(StrEnum):
 
 
 def profile(
-    method: Annotated[str, Argument(help="See `harness methods list`.")],
+    method: Annotated[str, Argument(help="A name from `harness methods list`, or a file such as reefnet.py.")],
     size: Annotated[str | None, Option(metavar="WxH", help="The input size; by default the recipe's.")] = None,
     classes: Annotated[int | None, Option(min=1, max=255, metavar="N", help="By default 6 (semantic) or 7.")] = None,
     preset: flags.Preset = flags.PresetName.paper,
@@ -32,17 +32,11 @@ def profile(
 ) -> None:
     """Measure a method's parameters, GFLOPs, FPS and peak memory."""
     from harness.cli.terminal import show
-    from harness.engine.costs import measure
-    from harness.hardware import choose_device
-    from harness.registry import find_method
-    from harness.settings import layer, preset_layers, resolve
+    from harness.engine.profiling import profile_method
     from harness.suite.plan import parse_changes
 
-    found = find_method(method)
-    layers = [*preset_layers(found, preset.value), layer({"size": size} if size else {}, "--size")]
-    settings = resolve(found, [*layers, parse_changes(changes or ())], method)
-    count = classes or (6 if found.task == "semantic" else 7)
-    costs = measure(settings, count, choose_device(device), seconds, precision.value)
+    given = parse_changes(changes or ())
+    costs = profile_method(method, size, classes, preset.value, given, device, precision.value, seconds)
     if json:
         print(jsonlib.dumps(costs, indent=1))
         return
@@ -62,7 +56,7 @@ def profile(
     if costs["fps_quartiles"]:
         rows.append(["FPS, quartiles", "{:.3g} to {:.3g}".format(*costs["fps_quartiles"])])
     show(
-        f"{method}: {costs['size']}, {count} classes, batch 1, {precision.value}, on {costs['device']}",
+        f"{method}: {costs['size']}, {costs['classes']} classes, batch 1, {precision.value}, on {costs['device']}",
         ["", "measured"],
         rows,
     )

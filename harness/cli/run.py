@@ -61,7 +61,7 @@ def run(
 
 def ablate(
     context: Context,
-    method: Annotated[str, Argument(help="uwsegformer or usis-sam, or any method with --vary.")],
+    method: Annotated[str, Argument(help="uwsegformer or usis-sam, or with --vary any method or file of one.")],
     vary: Annotated[list[str] | None, Option(metavar="KEY=A,B,C", help="Compare these values. Repeatable.")] = None,
     preset: flags.Preset = flags.PresetName.paper,
     only: flags.Only = None,
@@ -84,12 +84,12 @@ def ablate(
 ) -> None:
     """Run a paper's ablation tables as one plan, or vary any setting."""
     from harness.cli.conduct import conduct
-    from harness.registry import find_method
+    from harness.filemethod.named import named_method
     from harness.suite.ablation import ablation_suite
 
     request = make_request(context.params)
     words = ["ablate", method, *(word for each in vary or () for word in ("--vary", each))]
-    conduct(ablation_suite(find_method(method), vary or (), request), request, words, json)
+    conduct(ablation_suite(named_method(method), vary or (), request), request, words, json)
 
 
 def register(app: Typer) -> None:

@@ -93,4 +93,6 @@ def _ask_queue(names: set[str]) -> dict[str, tuple[str, str]]:
     if not names:
         return {}
     flags = "--noheader", "--all", "--states=all", "--format=%i|%T|%r", f"--name={','.join(sorted(names))}"
-    return {id: (state, why) for id, state, why in (line.split("|", 2) for line in slurm("squeue", *flags).splitlines())}
+    return {
+        id: (state, why) for id, state, why in (line.split("|", 2) for line in slurm("squeue", *flags).splitlines())
+    }

@@ -46,9 +46,7 @@ class Processes(Team):
         from accelerate import Accelerator, DistributedDataParallelKwargs
 
         self.rank, self.size = rank, size
-        os.environ.update(
-            RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(size), LOCAL_WORLD_SIZE=str(size)
-        )
+        os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(size), LOCAL_WORLD_SIZE=str(size))
         if Path("/sys/class/net/lo").exists():  # They are on one machine, and need not listen to others.
             os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
         # Messages go by gloo on a GPU too, where NCCL would make the host wait for the device.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,7 +11,6 @@ from harness.compute.batches import Batches, InstanceBatches, SemanticBatches
 from harness.compute.loop import Session, Training
 from harness.compute.models import Model
 from harness.data.model import Dataset
-from harness.progress import Monitor
 
 if TYPE_CHECKING:
     from harness.settings import Settings

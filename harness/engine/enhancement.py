@@ -8,9 +8,9 @@ from harness.data.model import Dataset, Split
 from harness.engine.datasets import Datasets
 from harness.engine.pretrained import existing
 from harness.engine.store import KEY_LENGTH
-from harness.locks import locked
 from harness.errors import BlockedError
 from harness.files import digest, file_digest
+from harness.locks import locked
 from harness.method import Enhancer
 from harness.progress import Monitor
 from harness.recipe import Recipe

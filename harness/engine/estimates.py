@@ -6,12 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rich.filesize import decimal
-
 from harness.engine.store import Run
 from harness.errors import InputError
 from harness.files import read_record
-from harness.progress import duration
 from harness.settings import Settings
 
 _INPUT = ("size", "train_size", "resize", "scale", "precision")
@@ -23,9 +20,6 @@ class Estimate:
     bytes: int
     hardware: str
     """That the speed was measured on."""
-
-    def __str__(self) -> str:
-        return f"about {duration(self.seconds)} of training on {self.hardware}, and {decimal(self.bytes)}"
 
 
 def _pace(run: Run) -> dict[str, Any] | None:

@@ -209,7 +209,6 @@ class Executor:
                 outcome.messages += filter(None, [stages.run.resumption() or stages.run.why_new(stages.identity)])
             images, run = training_images(work.job, outcome.dataset), stages.run if stages else None
             outcome.estimate = self.estimator.estimate(work.job.settings, images, run, self.device.name)
-            outcome.messages += [str(outcome.estimate)] if outcome.estimate else []
 
     def profile_place(self, work: Work) -> tuple[Path, int, float]:
         """Where the job's profile on this device is stored, with its class count and its seconds of timing."""

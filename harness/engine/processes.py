@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import IO
 
 from harness.engine.stages import Stages
+from harness.engine.worker import ORDER, STOPPED
 from harness.errors import BlockedError, HarnessError
 from harness.files import read_record
 from harness.hardware import Device, cores
 from harness.progress import console
 
-ORDER, STOPPED = "stages.pickle", 130
 GRACE_SECONDS = 20.0
 """How long the rest of a team may take to say why, once one member has failed."""
 

@@ -15,6 +15,7 @@ from harness.data.model import Dataset
 from harness.data.record import data_record
 from harness.engine.enhancement import Enhancement
 from harness.engine.store import Run, prediction_key, training_identity, watched_splits
+from harness.filemethod.stored import keep_method
 from harness.files import atomic, write_record
 from harness.hardware import Device, versions
 from harness.progress import Monitor
@@ -115,6 +116,7 @@ class Stages:
         """Writes the run's record, and gives the part of it that describes the machine."""
         machine = {"hardware": self.device.name, "versions": libraries}
         facts = {"settings": self.settings.plain(), "preset": self.preset, "data": data_record(self.dataset)}
+        facts |= keep_method(self.settings.method, self.run.folder)
         write_record(self.run.record, {**facts, **machine, "identity": self.identity})
         return machine
 
@@ -144,10 +146,12 @@ class Stages:
         from harness.compute.loop import Session
         from harness.compute.models import fresh_model
         from harness.compute.train import make_batches, train
+        from harness.nn.rules import check_rules
 
         settings, watched = self.settings, watched_splits(self.settings, self.dataset)
         seen = self._seen(["train", *watched])  # First, since an enhancer's own seed would replace this job's.
         model = fresh_model(settings, self.dataset.classes, self.files)
+        check_rules(model.network, settings)
         predictor = self._predictor(model, watched)
 
         def validate() -> dict[str, float | None]:

@@ -1,13 +1,9 @@
 """A run's folder, and the identity that names it."""
 
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from harness.data.model import Dataset
 from harness.errors import some
@@ -18,7 +14,11 @@ from harness.source import method_digests, source_digests
 from harness.weights import WEIGHTS
 
 KEY_LENGTH = 12
-TRAINING_CODE, PREDICTION_CODE, SCORING_CODE = "harness.compute.train", "harness.compute.predict", "harness.scoring.score"
+TRAINING_CODE, PREDICTION_CODE, SCORING_CODE = (
+    "harness.compute.train",
+    "harness.compute.predict",
+    "harness.scoring.score",
+)
 _NOT_TRAINING = (*PATH_KEYS, "test_batch", "holdout", "drop_test_copies")
 """Files and splits count by their content."""
 _PARTS = {"settings": "settings", "data": "data", "files": "weight files", "enhancer": "the enhancer", "code": "code"}

@@ -10,9 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.engine.failures import explain
-from harness.engine.processes import ORDER, STOPPED
 from harness.errors import BlockedError
 from harness.files import write_record
+from harness.packages import use_ours
+
+ORDER, STOPPED = "stages.pickle", 130
 
 
 def _end_with_parent() -> None:
@@ -24,6 +26,7 @@ def _end_with_parent() -> None:
 def main(folder: Path, rank: int, size: int) -> int:
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning of the time limit is for the parent.
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    use_ours()
     with (folder / ORDER).open("rb") as file:
         stages = pickle.load(file)
     try:

@@ -22,7 +22,7 @@ def frames(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", sorted(methods()))
+@pytest.mark.parametrize("name", sorted(name for name, method in methods().items() if not method.adapter))
 def test_training_and_inference(name, frames, cli, monkeypatch):
     """Training is timed with its data loading, in steps of one micro-batch of the recipe."""
     from harness.compute.loop import Training

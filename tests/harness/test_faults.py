@@ -103,7 +103,11 @@ def test_a_full_disk_is_named_and_the_run_goes_on_afterwards(toy, monkeypatch, s
 
 
 def test_a_nan_names_its_step_and_the_last_good_checkpoint(toy, monkeypatch):
-    after_step(monkeypatch, 5, lambda: monkeypatch.setattr(Toy, "loss", lambda self, *_: {"mask": self.head.bias.sum() * torch.nan}))
+    after_step(
+        monkeypatch,
+        5,
+        lambda: monkeypatch.setattr(Toy, "loss", lambda self, *_: {"mask": self.head.bias.sum() * torch.nan}),
+    )
     [row] = toy(*EVERY_STEP).json["rows"]
     assert (row["status"], row["measured"]) == ("failed", {})
     assert "at step 6, the loss term 'mask' is nan" in row["message"]

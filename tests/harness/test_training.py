@@ -51,7 +51,7 @@ def test_a_resumed_run_ends_bit_for_bit_as_an_undisturbed_one(toy, monkeypatch, 
     with monkeypatch.context() as patch:
         after_step(patch, 5 if stop else 6, (lambda: signal.raise_signal(stop)) if stop else crash)
         assert toy("--checkpoint-seconds", 120 if stop else 0).code == (130 if stop else 1)
-    assert toy("--dry-run").rows[0]["message"].splitlines()[0] == "it resumes from step 5 of 8"
+    assert toy("--dry-run").rows[0]["message"] == "it resumes from step 5 of 8"
 
     resumed = toy()
     assert "resuming from step 5" in resumed.err
