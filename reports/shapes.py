@@ -3,6 +3,7 @@
 Places are in points from the top left. A colour is the name of one in `tokens.css`.
 """
 
+from base64 import b64encode
 from dataclasses import dataclass, field
 from html import escape
 from typing import Literal
@@ -51,7 +52,17 @@ class Text:
     bold: bool = False
 
 
-Shape = Line | Dot | Box | Text
+@dataclass(frozen=True)
+class Picture:
+    x: float
+    y: float
+    width: float
+    height: float
+    content: bytes
+    """A PNG or JPEG file."""
+
+
+Shape = Line | Dot | Box | Text | Picture
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,19 @@ class Drawing:
     height: float
     ground: list[Shape]
     marks: list[Mark] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    drawing: Drawing
+    note: str = ""
+    """How to read it."""
+    caveat: str = ""
+    variant: str = ""
+    """The row or class that it is of, where a page shows one at a time."""
+    published: bool = False
+    """It holds no measured number."""
 
 
 def text_width(text: str, size: float = TYPE) -> float:
@@ -91,12 +115,18 @@ def shortened(text: str, most: int = 36) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) + 1 :]}"
 
 
+def data_uri(picture: bytes) -> str:
+    kind = "png" if picture.startswith(b"\x89PNG") else "jpeg"
+    return f"data:image/{kind};base64,{b64encode(picture).decode()}"
+
+
 def svg(drawing: Drawing, label: str) -> str:
     marks = (
         f'<g class="series"><title>{escape(mark.tip)}</title>{_elements(mark.shapes)}</g>' for mark in drawing.marks
     )
+    width, height = round(drawing.width), round(drawing.height)
     return (
-        f'<svg class="plot" viewBox="0 0 {drawing.width:.0f} {drawing.height:.0f}" style="--width: {drawing.width:.0f}px" '
+        f'<svg class="plot" viewBox="0 0 {width} {height}" style="--width: {width}px" '
         f'role="img" aria-label="{escape(label)}">{_elements(drawing.ground)}{"".join(marks)}</svg>'
     )
 
@@ -106,6 +136,9 @@ def _elements(shapes: list[Shape]) -> str:
 
 
 def _element(shape: Shape) -> str:
+    if isinstance(shape, Picture):
+        area = f'x="{shape.x:.1f}" y="{shape.y:.1f}" width="{shape.width:.1f}" height="{shape.height:.1f}"'
+        return f'<image {area} preserveAspectRatio="none" href="{data_uri(shape.content)}"/>'
     colour = f"var(--{shape.colour})"
     if isinstance(shape, Line):
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.points)

@@ -120,8 +120,10 @@ def show_problems(report: model.Report) -> None:
             for cause in causes:
                 stopped[result.status, cause][row.label] = None
     for (status, cause), labels in stopped.items():
-        stderr.print(
-            f"\n{status.capitalize()}: {some(list(labels), 3)}",
-            style="bold red" if status == "failed" else "bold yellow",
-        )
-        stderr.print(f"  {cause[:1].upper() if cause.startswith('the') else cause[:1]}{cause[1:]}")
+        show_problem(status, list(labels), cause)
+
+
+def show_problem(status: str, labels: Sequence[str], cause: str) -> None:
+    style = "bold red" if status == "failed" else "bold yellow"
+    stderr.print(f"\n{status.capitalize()}: {some(list(labels), 3)}", style=style)
+    stderr.print(f"  {cause[:1].upper() if cause.startswith('the') else cause[:1]}{cause[1:]}")

@@ -13,11 +13,11 @@ from harness.data.images import resize_labels
 from harness.data.masks import distinct_colours, palette, read_labels, read_truth
 from harness.data.model import IGNORE, Dataset, Sample
 from harness.recipe import Size
-from harness.scoring.instance import Prediction, read_predictions
+from harness.scoring.predictions import Prediction, read_predictions
 
 SHOWN_SHARE = 0.5
 """A detection is drawn if it has this share of the best score in its image."""
-MOST_SHOWN = 100
+MOST_SHOWN = 30
 FILL = 120
 """The opacity inside a region, of 255."""
 SKETCH = Size(32, 32)
@@ -73,7 +73,10 @@ def predicted_regions(dataset: Dataset, predictions: Path) -> Iterator[Regions]:
         return
     by_image: dict[str, list[Prediction]] = defaultdict(list)
     for each in read_predictions(predictions):
-        by_image[str(each["image_id"])].append(each)
+        found = by_image[image := str(each["image_id"])]
+        found.append(each)
+        if len(found) % 16 == 0:  # Most will never be drawn, and a large file's would fill the memory.
+            by_image[image] = _shown(found)
     for sample in split.samples:
         assert sample.size
         objects = (
