@@ -16,29 +16,34 @@ SMOKE_TIMING_SECONDS = 0.05
 def measure(
     settings: Settings, classes: int, device: Device, seconds: float, precision: str = "fp32"
 ) -> dict[str, Any]:
-    from harness.compute.profile import profile
+    if adapter := settings.method.adapter:
+        costs = adapter.profile(settings, classes, device, seconds, precision)
+    else:
+        from harness.compute.profile import profile
 
-    costs = profile(settings, classes, device.spec, seconds, precision)
-    return {"method": settings.method.name, **costs, "device": device.name, "versions": versions()}
+        costs = {**profile(settings, classes, device.spec, seconds, precision), "versions": versions()}
+    return {"method": settings.method.name, **costs, "device": device.name}
+
+
+def profile_identity(settings: Settings, classes: int) -> dict[str, str]:
+    """What a profile is of, whatever the device: `harness report` finds it by this."""
+    method, plain = settings.method, settings.plain()
+    inputs = {key: plain.get(key) for key in ("size", "pad", "mean", "std")}
+    options = settings.options.model_dump(mode="json")
+    network = [method.name, options, inputs, classes, settings.run.pretrained is not False]
+    code = method.build if method.adapter else method_digests(method, "harness.compute.profile")
+    return {"network": digest(network), "code": digest(code)}
 
 
 def profile_path(out: Path, settings: Settings, classes: int, device: Device, seconds: float) -> Path:
     method = settings.method
-    inputs = settings.recipe.model_dump(mode="json", include={"size", "pad", "mean", "std"})
-    network = [
-        method.build,
-        settings.options.model_dump(mode="json"),
-        inputs,
-        classes,
-        seconds,
-        settings.run.pretrained is not False,
-    ]
-    code = method_digests(method, "harness.compute.profile")
-    return out / "profiles" / f"{method.name}-{digest([network, code, device.name, versions()])[:KEY_LENGTH]}.json"
+    libraries = method.adapter.profile_key(settings) if method.adapter else versions()
+    key = digest([profile_identity(settings, classes), method.build, seconds, device.name, libraries])
+    return out / "profiles" / f"{method.name}-{key[:KEY_LENGTH]}.json"
 
 
 def stored_profile(path: Path, settings: Settings, classes: int, device: Device, seconds: float) -> dict[str, Any]:
     if not (costs := read_record(path)):
-        costs = measure(settings.with_seed(0), classes, device, seconds)
+        costs = measure(settings.with_seed(0), classes, device, seconds) | profile_identity(settings, classes)
         write_record(path, costs)
     return costs
