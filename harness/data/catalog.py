@@ -19,21 +19,36 @@ class Labels:
 
 
 @dataclass(frozen=True)
+class Source:
+    """One place that holds a whole dataset: a dataset on the Hugging Face hub, or a file on Google Drive."""
+
+    title: str
+    hub: str = ""
+    drive: str = ""
+    drive_folder: str = ""
+    """With files that belong beside the other."""
+
+
+@dataclass(frozen=True)
 class Official:
     title: str
     task: Task
     url: str
+    """Where a person finds it."""
     sizes: dict[str, int]
     """Images by split, or under `all` where only the total is published."""
     labels: Labels = Labels()
     all_labels: Labels | None = None
     """For `classes: all`, where the papers merge some."""
+    sources: tuple[Source, ...] = ()
+    """In the order in which they are tried."""
 
 
 _VGA, _QVGA = Size(640, 480), Size(320, 240)
 _SUIM_MERGE = (0, 1, 0, 2, 3, 4, 5, 0)
 """Plants and sea-floor become background."""
-_DRIVE = "https://drive.google.com/file/d/"
+_HUB, _DRIVE = "the Hugging Face hub", "Google Drive"
+_SIS10K = Source(_DRIVE, drive="15MKRMWNe8OPteC4u1N-Y7d4kA3bqS5DN", drive_folder="1mUf7r9GScw4L-9H9pSGkdC6x7WSf1bf9")
 _UIIS_CLASSES = ("fish", "reefs", "aquatic plants", "wrecks/ruins", "human divers", "robots", "sea-floor")
 
 
@@ -61,11 +76,16 @@ OFFICIAL = {
                 *_suim_protocols(_SUIM_MERGE),
             ),
         ),
+        sources=(
+            Source(_DRIVE, drive="1uEnlqKrlt6lITc_i80NTtb7iHGcO47sU"),
+            Source(f"an unofficial copy on {_HUB}", hub="SatwikKambham/suim"),
+        ),
     ),
     "dut": Official(
         "DUT-USEG",
         "semantic",
-        "https://pan.baidu.com/s/1reLIM-qEO6GNgBiDRQ5XDg (code i6sp)",
+        "https://pan.baidu.com/s/1reLIM-qEO6GNgBiDRQ5XDg (code i6sp), or the UWSegFormer authors' copy in "
+        "https://drive.google.com/drive/folders/1-qtLVDZzWg62khOEaPZXmM3I_8noA4WW",
         {"train": 1380, "test": 107},
         Labels(
             ("BW", "SC", "SU", "SL", "SF"),
@@ -79,6 +99,7 @@ OFFICIAL = {
         "https://huggingface.co/datasets/LiamLian0727/USIS10K",
         {"train": 7442, "val": 1594, "test": 1596},
         Labels(_UIIS_CLASSES),
+        sources=(Source(_HUB, hub="LiamLian0727/USIS10K"), Source(_DRIVE, drive="1LdjLPaieWA4m8vLV6hEeMvt5wHnLg9gV")),
     ),
     "uiis": Official(
         "UIIS",
@@ -86,9 +107,22 @@ OFFICIAL = {
         "https://huggingface.co/datasets/LiamLian0727/UIIS",
         {"train": 3937, "test": 691},
         Labels(_UIIS_CLASSES),
+        sources=(Source(_HUB, hub="LiamLian0727/UIIS"), Source(_DRIVE, drive="1MwGvsr2kJgKBGbU3zoZlXiqSSiP1ysGR")),
     ),
-    "sis10k": Official("SIS10K", "instance", f"{_DRIVE}15MKRMWNe8OPteC4u1N-Y7d4kA3bqS5DN", {"all": 10300}),
+    "sis10k": Official(
+        "SIS10K",
+        "instance",
+        f"https://drive.google.com/file/d/{_SIS10K.drive}, with its annotations in "
+        f"https://drive.google.com/drive/folders/{_SIS10K.drive_folder}",
+        {"all": 10300},
+        sources=(_SIS10K,),
+    ),
 }
+
+
+def by_hand(name: str) -> str:
+    """What follows "Fetch" in the remedy for a missing dataset."""
+    return f"it from {OFFICIAL[name].url}, and then run `harness data add {name} PATH` or add --data {name}=FOLDER."
 
 
 def official_labels(name: str, classes: str) -> Labels:

@@ -1,7 +1,7 @@
 """COCO instance annotations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NotRequired, TypeVar
 
@@ -10,6 +10,7 @@ from hotcoco import mask as rle
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from harness.data.findings import Findings, Immediate
 from harness.data.model import FOREGROUND, Annotation, Sample, Split, class_key
 from harness.errors import InputError, some
 from harness.files import read_text
@@ -44,6 +45,7 @@ class _Category(TypedDict):
 
 
 class _Annotation(TypedDict):
+    id: NotRequired[Any]
     image_id: Id
     category_id: int
     segmentation: Segmentation
@@ -72,7 +74,12 @@ def read_json(path: Path, shape: type[T], what: str) -> T:
         raise InputError(f"{path}: {where}{first['msg']}. It must be {what}.") from None
 
 
-def read_coco(path: Path) -> CocoFile:
+def repeated(keys: Iterable[T]) -> list[T]:
+    return [key for key, count in Counter(keys).items() if count > 1]
+
+
+def read_coco(path: Path, found: Findings | None = None) -> CocoFile:
+    found = Immediate() if found is None else found
     coco = read_json(path, CocoFile, "a COCO file with images, categories and annotations that have masks")
     used = {each["category_id"] for each in coco["annotations"]}
     taken = {class_key(each["name"]) for each in coco["categories"] if each["id"] in used}
@@ -85,8 +92,11 @@ def read_coco(path: Path) -> CocoFile:
     ):
         if not keys:
             raise InputError(f"{path} has no {kind}. Check that it is the right file.")
-        if repeated := [key for key, count in Counter(keys).items() if count > 1]:
-            raise InputError(f"{path} repeats the {kind} {some(repeated)}. Give each its own.")
+        if twice := repeated(keys):
+            found.error("repeated id", f"{path} repeats the {kind} {some(twice)}. Give each its own.", path)
+    if twice := repeated(str(each["id"]) for each in coco["annotations"] if "id" in each):
+        message = f"{path} repeats the annotation ids {some(twice)}. Each annotation counts here; pycocotools differs."
+        found.warn("repeated id", message, path)
     return coco
 
 
@@ -104,20 +114,38 @@ def _has_area(segmentation: Segmentation) -> bool:
     return isinstance(segmentation, dict) or any(len(polygon) >= 6 for polygon in segmentation)
 
 
-def _check_masks(coco: CocoFile, path: Path, scored: bool) -> None:
+def _check_masks(coco: CocoFile, path: Path, scored: bool, found: Findings) -> None:
+    names = {str(image["id"]): image["file_name"] for image in coco["images"]}
     shapes = [each["segmentation"] for each in coco["annotations"]]
-    boxes = [index for index, each in enumerate(shapes) if not each]
-    if boxes and (scored or len(boxes) == len(shapes)):
-        raise InputError(
-            f"{path}: annotations {some(boxes)} have no mask, as in an export of boxes. Outline them, or remove them."
-        )
-    if shapes and all(isinstance(each, list) and all(max(p, default=0) <= 1 for p in each) for each in shapes):
-        raise InputError(f"{path} has polygons from 0 to 1. Export them in pixels.")
+
+    def which(indices: list[int]) -> str:
+        images = dict.fromkeys(names.get(str(coco["annotations"][index]["image_id"])) for index in indices)
+        return f"{path}: annotations {some(indices)} (of {some(list(images), 3)})"
+
+    if boxes := [index for index, each in enumerate(shapes) if not each]:
+        cause = "have no mask, as in an export of boxes."
+        if scored or len(boxes) == len(shapes):
+            found.error("no mask", f"{which(boxes)} {cause} Outline them, or remove them.", path)
+        else:
+            found.warn("no mask", f"{which(boxes)} {cause} They are left out of training.", path)
+    polygons = {index: each for index, each in enumerate(shapes) if isinstance(each, list) and each}
+    if lines := [index for index, each in polygons.items() if min(map(len, each)) < 6]:
+        found.warn("broken polygon", f"{which(lines)} have a polygon of under three points, which is dropped.", path)
+    if polygons and all(max(polygon, default=0) <= 1 for each in polygons.values() for polygon in each):
+        found.error("broken polygon", f"{path} has polygons from 0 to 1. Export them in pixels.", path)
 
 
-def make_split(coco: CocoFile, path: Path, images: Path, classes: tuple[str, ...], scored: bool = True) -> Split:
+def make_split(
+    coco: CocoFile,
+    path: Path,
+    images: Path,
+    classes: tuple[str, ...],
+    scored: bool = True,
+    found: Findings | None = None,
+) -> Split:
     """Categories are matched to `classes` by name. With FOREGROUND alone, every object is of that class."""
-    _check_masks(coco, path, scored)
+    found = Immediate() if found is None else found
+    _check_masks(coco, path, scored, found)
     agnostic = classes == (FOREGROUND,)
     keys = [class_key(name) for name in classes]
     labels = {each["id"]: 0 if agnostic else keys.index(class_key(each["name"])) for each in coco["categories"]}
@@ -125,11 +153,12 @@ def make_split(coco: CocoFile, path: Path, images: Path, classes: tuple[str, ...
     objects = defaultdict(list)
     for index, each in enumerate(coco["annotations"]):
         if str(each["image_id"]) not in known or each["category_id"] not in labels:
-            raise InputError(
+            message = (
                 f"{path}: annotation {index} names image {each['image_id']} and category {each['category_id']}, "
                 "and the file does not list both. Add what is missing, or remove the annotation."
             )
-        if _has_area(each["segmentation"]):
+            found.error("unknown id", message, path)
+        elif _has_area(each["segmentation"]):
             label, crowd = labels[each["category_id"]], bool(each.get("iscrowd"))
             objects[str(each["image_id"])].append(Annotation(label, each["segmentation"], each.get("area"), crowd))
     samples = []

@@ -10,13 +10,15 @@ from PIL import ExifTags, Image, ImageOps
 from harness.errors import InputError
 from harness.recipe import Size
 
+_ENDINGS = {"JPEG": (b"\xff\xd9",), "PNG": (b"IEND\xaeB`\x82",)}
+
 
 @contextmanager
 def opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
             yield image
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} cannot be read as an image ({error}). Replace or remove it.") from None
 
 
@@ -28,6 +30,22 @@ def _orientation(image: Image.Image) -> int:
 def turn_upright(image: Image.Image) -> None:
     if _orientation(image) != 1:
         ImageOps.exif_transpose(image, in_place=True)
+
+
+def turn_as(labels: np.ndarray, path: Path) -> np.ndarray:
+    """Labels of an image's stored pixels, given the quarter turn that its EXIF tag gives those, if any."""
+    with opened(path) as image:
+        orientation = _orientation(image)
+    turned = {5: labels.T, 6: labels.T[:, ::-1], 7: labels.T[::-1, ::-1], 8: labels.T[::-1]}
+    return np.ascontiguousarray(turned.get(orientation, labels))
+
+
+def refuse_truncated(path: Path) -> None:
+    """A JPEG or PNG file that ends as it should is taken to be whole. Any other is decoded."""
+    with opened(path) as image, path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 8))
+        if not file.read().endswith(_ENDINGS.get(image.format or "", ())):
+            image.load()
 
 
 def image_size(path: Path) -> Size:

@@ -1,26 +1,29 @@
 """Finding images and labels in a folder as it was downloaded or exported."""
 
+import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.data.findings import Findings, Immediate
+from harness.data.listing import IMAGE_SUFFIXES, MASK_SUFFIXES, files_by_stem, holds, mirrored, read_lines, subfolders, visible
 from harness.data.model import Sample, Split
 from harness.errors import InputError, some
-from harness.files import read_text
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff")
-MAX_LIST_BYTES = 16 << 20
+UNSPLIT = "all"
+"""The one split of data that comes with none."""
 
 _SPLIT_NAMES = {
     split: [case(name) for case in (str.lower, str.title, str.upper) for name in names]
     for split, names in (
-        ("train", ("train", "training", "train_val")),
-        ("val", ("val", "valid", "validation")),
+        ("train", ("train", "training", "train_val", "train2017")),
+        ("val", ("val", "valid", "validation", "val2017")),
         ("test", ("test", "testing")),
     )
 }
 _MASK_FOLDERS = (("{}/images", "{}/masks"), ("images/{}", "masks/{}"), ("images/{}", "annotations/{}"))
+_YOLO_FOLDERS = (("{}/images", "{}/labels"), ("images/{}", "labels/{}"))
 _COCO_FILES = (
     "multi_class_annotations/multi_class_{}_annotations.json",
     "annotations/{}.json",
@@ -30,55 +33,132 @@ _COCO_FILES = (
 )
 _FOREGROUND_FILE = "foreground_annotations/foreground_{}_annotations.json"
 _COCO_IMAGES = ("{}/images", "{}", "images/{}", "images", ".")
-_DUT_LISTS = {"train": "ImageSets/labeled_train.txt", "val": "ImageSets/val.txt"}
+_LISTED = (
+    ("SegmentationClassVisual", "ImageSets", {"train": ["labeled_train"], "val": ["val"]}),  # DUT-USEG
+    ("SegmentationClass", "ImageSets/Segmentation", _SPLIT_NAMES),  # Pascal VOC and CVAT
+)
+ROBOFLOW_CLASSES, _ROBOFLOW_MASK = "_classes.csv", "_mask"
 
 
-def visible(folder: Path) -> Iterator[Path]:
-    """Without what file managers and archivers leave behind."""
-    return (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "__MACOSX")))
+@dataclass(frozen=True)
+class Place:
+    """Where a split is, or a part of one."""
+
+    split: str
+    images: tuple[Path, ...]
+    """Their folder. For a COCO file, the folders that may be theirs."""
+    labels: Path
+    names: Path | None = None
+    """A list of the images that belong to it."""
+    part: str = ""
+    """The name of its folder, where each dive or site has its own."""
 
 
-def files_by_stem(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
-    """The files directly in a folder."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Check the path.")
-    files: dict[str, Path] = {}
-    for path in visible(folder):
-        if path.suffix.lower() in suffixes:
-            stem = unicodedata.normalize("NFC", path.stem)
-            if files.setdefault(stem, path) is not path:
-                raise InputError(f"{path} and {files[stem].name} have the same name. Keep one of them.")
-    if not files:
-        raise InputError(f"{folder} holds no {' or '.join(suffixes)} file. Check the path.")
-    return dict(sorted(files.items()))
+def is_structure(name: str) -> bool:
+    """Whether a folder of this name is a part of a dataset, and not a wrapping around one."""
+    parts = ("images", "masks", "labels", "annotations", "JPEGImages", "SegmentationClass", "ImageSets")
+    return name in parts or any(name in names for names in _SPLIT_NAMES.values())
 
 
-def read_lines(path: Path) -> list[str]:
-    return [line.strip() for line in read_text(path, MAX_LIST_BYTES).splitlines() if line.strip()]
-
-
-def paired(
-    images: Path, masks: Path, names: list[str] | None = None, suffixes: tuple[str, ...] = MASK_SUFFIXES
-) -> Split:
+def pairs(place: Place, found: Findings, suffixes: tuple[str, ...] = MASK_SUFFIXES) -> list[Sample]:
     """Files of the same name in two folders: all of them, or those listed."""
-    pictures, labels = files_by_stem(images, IMAGE_SUFFIXES), files_by_stem(masks, suffixes)
-    names = sorted(names or pictures.keys() | labels.keys())
-    for folder, found in ((masks, labels), (images, pictures)):
-        if missing := [name for name in names if name not in found]:
-            raise InputError(f"{folder} has no file for {some(missing)}. Add each, or remove its counterpart.")
-    return Split(tuple(Sample(name, pictures[name], labels[name]) for name in names))
+    images, masks = place.images[0], place.labels
+    pictures, labels = mirrored(images, masks, suffixes, found)
+    if images == masks:
+        labels = {n.removesuffix(_ROBOFLOW_MASK): path for n, path in labels.items() if n.endswith(_ROBOFLOW_MASK)}
+        pictures = {name: path for name, path in pictures.items() if not name.endswith(_ROBOFLOW_MASK)}
+    listed = read_lines(place.names) if place.names else []
+    names = {unicodedata.normalize("NFC", line).replace("\\", "/") for line in listed} or {*pictures, *labels}
+    if not names:
+        found.error("unpaired", f"{images} holds no image. Check the path.", images)
+    samples = []
+    for name in sorted(names):
+        if name in pictures and name in labels:  # Predictions are named as samples are, and lie in one folder.
+            samples.append(Sample("__".join(filter(None, [place.part, *name.split("/")])), pictures[name], labels[name]))
+        else:
+            message = f"{masks if name in pictures else images} has no file for {name}. Add it, or remove its counterpart."
+            found.error("unpaired", message, pictures.get(name) or labels.get(name) or images / name)
+    return samples
 
 
-def find_mask_splits(root: Path) -> dict[str, Split]:
-    if all((root / name).is_file() for name in _DUT_LISTS.values()):
-        folders = root / "JPEGImages", root / "SegmentationClassVisual"
-        return {split: paired(*folders, read_lines(root / name)) for split, name in _DUT_LISTS.items()}
-    splits = {}
+def paired(images: Path, masks: Path, suffixes: tuple[str, ...] = MASK_SUFFIXES) -> Split:
+    """Of two plain folders. The first fault is raised."""
+    for folder, kinds in ((images, IMAGE_SUFFIXES), (masks, suffixes)):
+        files_by_stem(folder, kinds)
+    return Split(tuple(pairs(Place(UNSPLIT, (images,), masks), Immediate(), suffixes)))
+
+
+def _twin_folders(root: Path, patterns: tuple[tuple[str, str], ...]) -> list[Place]:
+    places = []
     for split, names in _SPLIT_NAMES.items():
-        places = [(root / images.format(n), root / masks.format(n)) for n in names for images, masks in _MASK_FOLDERS]
-        if place := next((place for place in places if all(folder.is_dir() for folder in place)), None):
-            splits[split] = paired(*place)
-    return splits
+        twins = ((root / images.format(name), root / labels.format(name)) for name in names for images, labels in patterns)
+        if twin := next((twin for twin in twins if all(folder.is_dir() for folder in twin)), None):
+            places.append(Place(split, twin[:1], twin[1]))
+    return places
+
+
+def _unsplit(root: Path, folders: tuple[str, ...], suffixes: tuple[str, ...]) -> list[Place]:
+    labels = (root / name for name in folders if (root / "images").is_dir() and holds(root / name, suffixes))
+    return [Place(UNSPLIT, (root / "images",), folder) for folder in labels][:1]
+
+
+def find_mask_splits(root: Path) -> list[Place]:
+    for masks, lists, splits in _LISTED:
+        if (root / masks).is_dir() and (root / "JPEGImages").is_dir():
+            whole = Place(UNSPLIT, (root / "JPEGImages",), root / masks)
+            files = {split: (root / lists / f"{name}.txt" for name in names) for split, names in splits.items()}
+            firsts = {split: next(filter(Path.is_file, each), None) for split, each in files.items()}
+            return [replace(whole, split=split, names=file) for split, file in firsts.items() if file] or [whole]
+    beside = [place for place in _twin_folders(root, (("{}", "{}"),)) if (place.labels / ROBOFLOW_CLASSES).is_file()]
+    return _twin_folders(root, _MASK_FOLDERS) or beside or _unsplit(root, ("masks", "annotations"), MASK_SUFFIXES)
+
+
+def find_yolo_splits(root: Path) -> list[Place]:
+    places = _twin_folders(root, _YOLO_FOLDERS) or _unsplit(root, ("labels",), (".txt",))
+    return places if any(holds(place.labels, (".txt",)) for place in places) else []
+
+
+def _is_coco(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and path.is_file() and b'"annotations"' in path.read_bytes()
+
+
+def find_coco_files(root: Path, agnostic: bool) -> list[Place]:
+    """By their usual names, or else by a split's name anywhere in theirs. A lone file without one is unsplit."""
+
+    def place(split: str, path: Path, name: str) -> Place:
+        return Place(split, tuple(root / folder.format(name) for folder in _COCO_IMAGES), path)
+
+    patterns = (_FOREGROUND_FILE, *_COCO_FILES) if agnostic else _COCO_FILES
+    places = []
+    for split, names in _SPLIT_NAMES.items():
+        files = ((root / pattern.format(name), name) for pattern in patterns for name in names)
+        places += [place(split, *file) for file in files if file[0].is_file()][:1]
+    if len(places) > 1:
+        return places
+    folders = [root, root / "annotations", *(root / name for names in _SPLIT_NAMES.values() for name in names)]
+    for path in (path for folder in folders if folder.is_dir() for path in visible(folder)):
+        if _is_coco(path) and not any(path.samefile(each.labels) for each in places):
+            words = re.split(r"[^a-zA-Z0-9]+", str(path.relative_to(root)))
+            named = [(split, word) for word in words for split, names in _SPLIT_NAMES.items() if word in names]
+            split, name = named[0] if len({split for split, _ in named}) == 1 else (UNSPLIT, "default")
+            places.append(place(split, path, name))
+    splits = {each.split for each in places}
+    if len(places) > 1 and (UNSPLIT in splits or len(splits) < len(places)):
+        raise InputError(
+            f"{root} has several COCO files: {some([each.labels for each in places])}. "
+            "Keep one, or name them train.json, val.json and test.json."
+        )
+    return sorted(places, key=lambda each: [*_SPLIT_NAMES, UNSPLIT].index(each.split))
+
+
+def find_parts(root: Path, find: Callable[[Path], list[Place]]) -> list[Place]:
+    """Unsplit data in which each dive or site has a folder with its own images and labels."""
+    inner = {folder: find(folder) for folder in subfolders(root) if not is_structure(folder.name)}
+    if sum(map(bool, inner.values())) < 2 or any(each.split != UNSPLIT for its in inner.values() for each in its):
+        return []
+    if bare := [folder for folder, places in inner.items() if not places and holds(folder, IMAGE_SUFFIXES)]:
+        raise InputError(f"no labels were found in {some(bare)}. Add them, or move each such folder out of {root}.")
+    return [replace(each, part=folder.name) for folder, places in inner.items() for each in places]
 
 
 def refuse_unlabelled_splits(root: Path, found: Container[str], expected: str) -> None:
@@ -90,14 +170,3 @@ def refuse_unlabelled_splits(root: Path, found: Container[str], expected: str) -
                 f"{folder} has no labels where they are looked for. Arrange them as {expected.format(split)}, "
                 "or move that folder out of the dataset."
             )
-
-
-def find_coco_files(root: Path, agnostic: bool) -> dict[str, tuple[Path, list[Path]]]:
-    """Each split's annotation file, and the folders that may hold its images."""
-    patterns = (_FOREGROUND_FILE, *_COCO_FILES) if agnostic else _COCO_FILES
-    found = {}
-    for split, names in _SPLIT_NAMES.items():
-        places = ((root / pattern.format(name), name) for pattern in patterns for name in names)
-        if place := next((place for place in places if place[0].is_file()), None):
-            found[split] = place[0], [root / folder.format(place[1]) for folder in _COCO_IMAGES]
-    return found

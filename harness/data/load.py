@@ -1,98 +1,115 @@
 """From a name and a folder to a dataset."""
 
-import os
-import random
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from harness.data import coco, layouts
-from harness.data.catalog import GENERATED, OFFICIAL, Labels, official_labels
-from harness.data.model import FOREGROUND, GENERATED_MARK, IGNORE, Dataset, Split, class_key
-from harness.errors import BlockedError, InputError, some, unknown
-from harness.files import file_digest
+from harness.data import declaration, layouts
+from harness.data.catalog import OFFICIAL, Labels, official_labels
+from harness.data.check import check_labels
+from harness.data.declaration import Declaration, read_declaration
+from harness.data.findings import Findings, errors, print_warning, refuse_errors
+from harness.data.home import data_folder as data_folder
+from harness.data.instance import read_instance
+from harness.data.layouts import UNSPLIT, Place
+from harness.data.listing import subfolders
+from harness.data.model import FOREGROUND, GENERATED_MARK, Dataset, class_key
+from harness.data.relabel import relabelled
+from harness.data.semantic import read_semantic
+from harness.data.splits import with_drawn_split
+from harness.data.splits import with_holdout as with_holdout
+from harness.data.yolo import find_yolo
+from harness.errors import InputError
 from harness.method import Task
 
-
-def data_folder(name: str, given: dict[str, Path]) -> Path:
-    """From `--data`, or else the folder of that name in `$HARNESS_DATA` or `data`."""
-    usual = Path(os.environ.get("HARNESS_DATA", "data")) / name
-    if name in given or usual.is_dir():
-        return given.get(name, usual)
-    if name in OFFICIAL:
-        source = f"Download it from {OFFICIAL[name].url}, unpack it, and"
-        raise BlockedError(f"the dataset {OFFICIAL[name].title} is missing. {source} add --data {name}=FOLDER.")
-    hint = unknown("dataset", name, [*OFFICIAL, GENERATED])
-    raise BlockedError(f"{hint} For data of your own, add --data {name}=FOLDER.")
+_EXPECTED = {"semantic": "{0}/images and {0}/masks", "instance": "annotations/{0}.json and {0}/images"}
+_FORMS = {"semantic": "images/ and masks/", "instance": "images with a COCO file, or images/ and YOLO labels/"}
+_MOST_WRAPPINGS = 4
 
 
-def load_dataset(name: str, task: Task, root: Path, classes: str = "default") -> Dataset:
-    """`classes` is the setting of that name. Where there is no test split, the validation split takes its place."""
-    if not root.is_dir():
-        raise InputError(f"{root} is not a folder. Give the unpacked dataset as --data {name}=FOLDER.")
-    expected = "{0}/images and {0}/masks" if task == "semantic" else "annotations/{0}.json and {0}/images"
-    inner = [path for path in layouts.visible(root) if path.is_dir()]
-    for folder in [root, *inner] if len(inner) == 1 else [root]:  # Archives often unpack into one more folder.
-        generated = (folder / GENERATED_MARK).exists()
-        labels = Labels() if generated else official_labels(name, classes)
-        dataset = _semantic(name, folder, labels) if task == "semantic" else _instance(name, folder, classes)
-        if dataset:
+def _nested(name: str, root: Path) -> list[Path]:
+    """The root and the folders that it wraps. Of several, that which has the dataset's name."""
+    folders = [root]
+    while len(folders) <= _MOST_WRAPPINGS:
+        inner = subfolders(folders[-1])
+        inner = [each for each in inner if len(inner) == 1 or each.name.casefold() == name.casefold()]
+        if len(inner) != 1:
             break
-    else:
+        folders += inner
+    return folders
+
+
+def _survey(folders: list[Path], tasks: list[Task], agnostic: bool) -> tuple[Task, Path, list[Place]] | None:
+    finders: dict[Task, list[Callable[[Path], list[Place]]]] = {
+        "semantic": [layouts.find_mask_splits],
+        "instance": [partial(layouts.find_coco_files, agnostic=agnostic), find_yolo],
+    }
+    ways = [(folder, task, find) for folder in folders for task in tasks for find in finders[task]]
+    for folder, task, find in ways:
+        if places := find(folder):
+            return task, folder, places
+    for folder, task, find in ways:
+        if places := layouts.find_parts(folder, find):
+            return task, folder, places
+    return None
+
+
+def declared_in(name: str, root: Path) -> Path:
+    """The folder that holds the dataset's declaration, and the record of its split."""
+    return next((each for each in _nested(name, root) if (each / declaration.FILE).exists()), root)
+
+
+def read_dataset(name: str, task: Task | None, root: Path, classes: str = "default") -> Dataset:
+    """As `load_dataset`, but what is wrong with single files is left in `findings`, and those files are left out."""
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder. Give the dataset's folder; `harness data add` takes an archive.")
+    folders, top = _nested(name, root), declared_in(name, root)
+    declared, agnostic, found = read_declaration(top), classes == "agnostic", Findings()
+    task = task or declared.task or (OFFICIAL[name].task if name in OFFICIAL else "instance" if agnostic else None)
+    tasks: list[Task] = [task] if task else ["semantic", "instance"]
+    if not (surveyed := _survey(folders, tasks, agnostic)):
         raise InputError(
-            f"{root} holds no {task} dataset. It needs {expected.format('train')}, and the same for test or val."
+            f"{root} holds no {f'{task} ' if task else ''}dataset. It needs {', or '.join(map(_FORMS.__getitem__, tasks))}; "
+            f"or for each split, {_EXPECTED[tasks[0]].format('train')}."
         )
+    task, folder, places = surveyed
+    named = {place.split for place in places}
+    if UNSPLIT not in named:
+        layouts.refuse_unlabelled_splits(folder, named, _EXPECTED[task])
+        if "train" not in named:
+            raise InputError(f"{folder} has no train split. Add it beside the other.")
+    generated = (folder / GENERATED_MARK).exists()
+    labels = Labels() if generated else official_labels(name, classes)
+    if task == "semantic":
+        read = read_semantic(name, folder, places, labels, declared, found)
+    elif declared.classes:
+        raise InputError(f"{top / declaration.FILE}: `classes` is for masks. Rename objects' classes with `merge`.")
+    else:
+        read = read_instance(name, folder, places, agnostic and not (declared.unlabelled or declared.merge), found)
+    dataset = replace(relabelled(read, declared, agnostic), generated=generated, groups=declared.groups)
+    if len(named) == 1 and not errors(found):
+        with found.catching("split"):
+            dataset = with_drawn_split(dataset, declared, top)
     splits = dict(dataset.splits)
-    layouts.refuse_unlabelled_splits(folder, splits, expected)
     if tests_on_val := "test" not in splits and "val" in splits:
         splits["test"] = splits.pop("val")
-    if missing := {"train", "test"} - splits.keys():
-        raise InputError(f"{folder} has no {' or '.join(sorted(missing))} split. Add it beside the other.")
-    dataset = replace(dataset, splits=splits, generated=generated, tests_on_val=tests_on_val)
-    return replace(dataset, departures=_departures(dataset, labels))
+    dataset = replace(dataset, splits=splits, tests_on_val=tests_on_val, findings=tuple(found))
+    departures = _departures(dataset, labels, declared)
+    return replace(dataset, departures=departures, official=name in OFFICIAL and not departures)
 
 
-def _semantic(name: str, root: Path, labels: Labels) -> Dataset | None:
-    splits = layouts.find_mask_splits(root)
-    if not splits:
-        return None
-    listed = root / "classes.txt"
-    if listed.is_file():
-        classes = tuple(layouts.read_lines(listed))
-        if not 2 <= len(classes) <= IGNORE or len(set(classes)) < len(classes):
-            raise InputError(f"{listed} must name from 2 to {IGNORE} different classes, one a line.")
-        official = OFFICIAL.get(name) if labels.classes else None
-        known = [each.classes for each in (official.labels, official.all_labels) if each] if official else []
-        if classes not in known:
-            return Dataset(name, "semantic", classes, splits)
-    if not labels.classes:
-        raise InputError(
-            f"{listed} is missing. Write the class names there, one a line, starting with that of index 0."
-        )
-    coding = labels.coding
-    if (root / "annotations").is_dir():  # The UWSegFormer authors' prepared copies hold indices.
-        if labels is not OFFICIAL[name].labels:
-            raise InputError(f"{root} holds merged classes. For `classes: all`, give the dataset's original folder.")
-        coding = replace(coding, always_colour=False)
-    return Dataset(name, "semantic", labels.classes, splits, coding, labels.protocols)
+def load_dataset(name: str, task: Task | None, root: Path, classes: str = "default") -> Dataset:
+    """`classes` is the setting of that name. Where there is no test split, the validation split takes its place."""
+    dataset = read_dataset(name, task, root, classes)
+    if errors(dataset.findings):
+        refuse_errors(name, [*dataset.findings, *check_labels(dataset)[0]])
+    for finding in dataset.findings:
+        print_warning(finding.message)
+    return dataset
 
 
-def _instance(name: str, root: Path, classes: str) -> Dataset | None:
-    places = layouts.find_coco_files(root, classes == "agnostic")
-    if not places:
-        return None
-    files = {split: coco.read_coco(path) for split, (path, _) in places.items()}
-    names = (FOREGROUND,) if classes == "agnostic" else coco.class_names(list(files.values()))
-    splits = {}
-    for split, (path, folders) in places.items():
-        first = [image["file_name"].replace("\\", "/") for image in files[split]["images"][:20]]
-        folder = max(folders, key=lambda folder: sum((folder / file).is_file() for file in first))
-        splits[split] = coco.make_split(files[split], path, folder, names, scored=split != "train")
-        if missing := [sample.name for sample in splits[split].samples if not sample.image.is_file()]:
-            raise InputError(f"{path} lists images that {folder} lacks: {some(missing)}. Add them, or unlist them.")
-    return Dataset(name, "instance", names, splits)
-
-
-def _departures(dataset: Dataset, labels: Labels) -> tuple[str, ...]:
+def _departures(dataset: Dataset, labels: Labels, declared: Declaration) -> tuple[str, ...]:
     if dataset.generated:
         return ("generated data",)
     if dataset.name not in OFFICIAL:
@@ -106,27 +123,10 @@ def _departures(dataset: Dataset, labels: Labels) -> tuple[str, ...]:
         if sizes.get(split, 0) != size
     ]
     same_classes = set(map(class_key, dataset.classes)) == set(map(class_key, labels.classes))
-    if labels.classes and dataset.classes != (FOREGROUND,) and not same_classes:
+    if dataset.classes != (FOREGROUND,) and not (same_classes if labels.classes else len(dataset.classes) == 1):
         found.append(f"other classes than {official.title}'s")
+    elif declared.unlabelled or declared.merge or declared.classes or not declared.crowd:
+        found.append(f"other labels than {official.title}'s, by its {declaration.FILE}")
+    if dataset.drawn:
+        found.append(f"other splits than {official.title}'s")
     return tuple(found)
-
-
-def with_holdout(dataset: Dataset, fraction: float) -> Dataset:
-    """Carve a validation split from training, where there is none: the same one for every method and seed."""
-    if not fraction or "val" in dataset.splits:
-        return dataset
-    train = dataset.splits["train"]
-    content = [file_digest(sample.image) for sample in train.samples]  # Copies of one image stay together.
-    distinct = sorted(set(content))
-    if len(distinct) < 2:
-        raise InputError(f"{dataset.name} has too few training images for --holdout. Leave it out.")
-    count = min(max(1, round(fraction * len(distinct))), len(distinct) - 1)
-    held = set(random.Random(0).sample(distinct, count))
-    parts = {
-        split: Split(
-            tuple(s for s, c in zip(train.samples, content, strict=True) if (c in held) == out), train.category_ids
-        )
-        for split, out in (("train", False), ("val", True))
-    }
-    departure = f"{len(parts['val'])} training images held out for validation"
-    return replace(dataset, splits={**dataset.splits, **parts}, departures=(*dataset.departures, departure))

@@ -1,11 +1,16 @@
 """A dataset in memory: paths and annotations, never pixels."""
 
+import marshal
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
+from harness.data.findings import Finding
+from harness.data.memo import remembered, stamp
 from harness.files import digest, file_digest
 from harness.method import Task
 from harness.recipe import Size
@@ -43,10 +48,14 @@ class Sample:
     objects: tuple[Annotation, ...] = ()
     listed_in: Path | None = None
 
+    @property
+    def plain_objects(self) -> list[tuple[Any, ...]]:
+        return [(each.label, each.segmentation, each.area, each.crowd) for each in self.objects]
+
     @cached_property
     def fingerprint(self) -> str:
-        objects = [(each.label, each.segmentation, each.area, each.crowd) for each in self.objects]
-        return digest([self.name, self.id, file_digest(self.image), self.mask and file_digest(self.mask), objects])
+        files = file_digest(self.image), self.mask and file_digest(self.mask)
+        return digest([self.name, self.id, *files, self.plain_objects])
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,14 @@ class Coding:
     """True masks hold colours even where their files have one channel."""
     spare_rows: int = 0
     """A true mask may be this much taller than its image; the rows at its bottom are dropped."""
+    values: tuple[tuple[int, int], ...] = ()
+    """The class of each value in a true mask, where that is not the value itself."""
+    colours: tuple[tuple[int, int], ...] = ()
+    """The class of each colour 0xRRGGBB."""
+
+    def plain(self) -> dict[str, Any]:
+        """Tables count in a fingerprint only where there are any."""
+        return {key: value for key, value in vars(self).items() if value != ()}
 
 
 @dataclass(frozen=True)
@@ -84,8 +101,21 @@ class Split:
         return len(self.samples)
 
     @cached_property
+    def stamp(self) -> str | None:
+        """Stands for the content on this machine, and is far quicker to take than the fingerprint."""
+        files = stamp(path for sample in self.samples for path in (sample.image, sample.mask) if path)
+        state = xxhash.xxh3_128(f"{files} {self.category_ids}".encode())
+        for each in self.samples if files else ():
+            facts = each.name, each.id, tuple(each.size or ()), each.plain_objects
+            state.update(marshal.dumps(facts, 2))  # Later versions write equal values in more than one way.
+        return files and state.hexdigest()
+
+    @cached_property
     def fingerprint(self) -> str:
-        return digest([[sample.fingerprint for sample in self.samples], self.category_ids])
+        def content() -> str:
+            return digest([[sample.fingerprint for sample in self.samples], self.category_ids])
+
+        return remembered(content, "fingerprint", self.stamp)
 
 
 @dataclass(frozen=True)
@@ -103,6 +133,14 @@ class Dataset:
     """The folder has no test split, so `test` is its validation split."""
     departures: tuple[str, ...] = field(default=())
     """How it differs from the official dataset of this name."""
+    official: bool = False
+    """Its folder has the split sizes and classes of the official dataset of this name."""
+    groups: str | None = None
+    """What keeps images in one split, as declared."""
+    drawn: dict[str, Any] | None = None
+    """The rule of its split, where it came without one."""
+    findings: tuple[Finding, ...] = ()
+    """From reading its lists of files and its annotations."""
 
     def fingerprint(self, split: str) -> str:
-        return digest([self.task, self.classes, vars(self.coding), self.splits[split].fingerprint])
+        return digest([self.task, self.classes, self.coding.plain(), self.splits[split].fingerprint])

@@ -9,7 +9,10 @@ def data_record(dataset: Dataset) -> dict[str, Any]:
     return {
         "name": dataset.name,
         "generated": dataset.generated,
+        "official": dataset.official,
         "departures": dataset.departures,
         "images": {name: len(split) for name, split in dataset.splits.items()},
+        "drawn_split": dataset.drawn,
+        "fingerprints": {name: dataset.fingerprint(name) for name in dataset.splits},
         "test_fingerprint": dataset.fingerprint("test"),
     }

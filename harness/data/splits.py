@@ -1,0 +1,134 @@
+"""Seeded splits that keep each group, and each image's near duplicates, on one side."""
+
+import random
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.data.declaration import FILE, FOLDERS, NO_GROUPS, Declaration
+from harness.data.memo import remembered, stamp
+from harness.data.model import Dataset, Sample, Split
+from harness.data.similar import clusters, looks
+from harness.errors import InputError, some
+from harness.files import read_record, write_record
+
+RECORD = "harness-split.json"
+SPLITS = ("train", "val", "test")
+
+
+def group_keys(samples: Sequence[Sample], groups: str | None) -> list[str] | None:
+    """The group of each. Unless the dataset says otherwise, images in several folders are grouped by those."""
+    if groups == NO_GROUPS:
+        return None
+    if groups in (None, FOLDERS):
+        folders = [str(sample.image.parent) for sample in samples]
+        return folders if groups or len(set(folders)) > 1 else None
+    matches = [re.search(groups or "", sample.name) for sample in samples]
+    if strays := [sample.name for sample, match in zip(samples, matches, strict=True) if not match]:
+        raise InputError(f"groups: the pattern {groups} does not match {some(strays)}. Mend it, or rename them.")
+    return [match[match.lastindex and 1 or 0] or "" for match in matches if match]
+
+
+def _together(samples: Sequence[Sample], groups: str | None) -> list[list[int]]:
+    """In an order that depends on the names alone. Roboflow names the altered copies of `a.jpg` `a_jpg.rf.*`."""
+    paths, names = [sample.image for sample in samples], [sample.name for sample in samples]
+    keys = [[name.partition(".rf.")[0] if ".rf." in name else str(n) for n, name in enumerate(names)]]
+    keys += filter(None, [group_keys(samples, groups)])
+    found = remembered(lambda: clusters(looks(paths), *keys), "clusters", stamp(paths), keys)
+    return sorted(found, key=lambda cluster: min(names[index] for index in cluster))
+
+
+def _deal(dataset: Dataset, split: Split, shares: Mapping[str, float], seed: int) -> list[str]:
+    """The split of each sample: as near to `shares` as whole clusters come, and the rest for training."""
+    waiting = _together(split.samples, dataset.groups)
+    if len(waiting) < 2:
+        raise InputError(
+            f"{dataset.name} cannot be split: its {len(split)} images are all of one group, or near duplicates of "
+            f"one another. Add other scenes, change `groups` in {FILE}, or split the images yourself."
+        )
+    rng = random.Random(seed)
+    waiting.sort(key=lambda _: rng.random())  # Python keeps this sequence in every release, unlike that of `shuffle`.
+    wanted = [name for name, share in shares.items() if share][: len(waiting) - 1]
+    places = ["train"] * len(split)
+    for turn, name in enumerate(wanted):
+        room, spare = shares[name] * len(split), len(waiting) - len(wanted) + turn
+        taken = []
+        for cluster in waiting:
+            if len(cluster) < 2 * room and len(taken) < spare:
+                taken.append(cluster)
+                room -= len(cluster)
+        for cluster in taken or [min(waiting, key=len)]:
+            for index in cluster:
+                places[index] = name
+        waiting = [cluster for cluster in waiting if places[cluster[0]] == "train"]
+    return places
+
+
+def _parts(split: Split, places: Sequence[str]) -> dict[str, Split]:
+    parts = {name: tuple(s for s, its in zip(split.samples, places, strict=True) if its == name) for name in SPLITS}
+    return {name: Split(samples, split.category_ids) for name, samples in parts.items() if samples}
+
+
+def _recorded(dataset: Dataset, split: Split, path: Path, rule: dict[str, Any]) -> list[str] | None:
+    """An image that came later joins its group or its near duplicates, and otherwise trains."""
+    if not (record := read_record(path)):
+        return None
+    if record.get("rule") != rule:
+        raise InputError(f"{path} was drawn by another rule than {FILE} gives now. Delete it to split anew.")
+    known = {name: place for place in SPLITS for name in record.get(place, ())}
+    places = [known.get(sample.name, "") for sample in split.samples]
+    for cluster in () if all(places) else _together(split.samples, dataset.groups):
+        sides = {places[index] for index in cluster} - {""}
+        if new := [index for index in cluster if not places[index]]:
+            if len(sides) > 1:
+                names = some([split.samples[index].name for index in new])
+                raise InputError(f"the new images {names} belong with more than one split. Delete {path} to split anew.")
+            for index in new:
+                places[index] = min(sides, default="train")
+    if not {"train", "test"} <= set(places):
+        raise InputError(f"{path} names none of the training images, or none of the test images. Delete it.")
+    return places
+
+
+def with_drawn_split(dataset: Dataset, declaration: Declaration, folder: Path) -> Dataset:
+    """For data of one split. A record in `folder` decides, where there is one."""
+    [whole] = dataset.splits.values()
+    rule = declaration.model_dump(include={"seed", "val", "test", "groups"})
+    shares = {"test": declaration.test, "val": declaration.val}
+    places = _recorded(dataset, whole, folder / RECORD, rule) or _deal(dataset, whole, shares, declaration.seed)
+    return replace(dataset, splits=_parts(whole, places), drawn=rule)
+
+
+def record_split(dataset: Dataset, path: Path) -> None:
+    names = {name: [sample.name for sample in split.samples] for name, split in dataset.splits.items()}
+    write_record(path, {"rule": dataset.drawn, **names})
+
+
+def with_holdout(dataset: Dataset, fraction: float) -> Dataset:
+    """Carve a validation split from training, where there is none: the same one for every method and seed."""
+    if not fraction or "val" in dataset.splits:
+        return dataset
+    train = dataset.splits["train"]
+    parts = _parts(train, _deal(dataset, train, {"val": fraction}, 0))
+    departure = f"{len(parts['val'])} training images held out for validation"
+    return replace(dataset, splits={**dataset.splits, **parts}, departures=(*dataset.departures, departure))
+
+
+def without_test_copies(dataset: Dataset) -> Dataset:
+    """Leave out of the other splits each image that is a copy or a near duplicate of a test image."""
+    every = [(name, sample) for name, split in dataset.splits.items() for sample in split.samples]
+    sets = _together([sample for _, sample in every], NO_GROUPS)
+    leaked = {every[index][1].image for own in sets if any(every[n][0] == "test" for n in own) for index in own}
+    splits = {
+        name: split if name == "test" else replace(split, samples=tuple(s for s in split.samples if s.image not in leaked))
+        for name, split in dataset.splits.items()
+    }
+    if not splits["train"]:
+        raise InputError(f"every training image of {dataset.name} duplicates a test image. Split it by scene.")
+    if not (count := len(every) - sum(map(len, splits.values()))):
+        return dataset
+    departure = f"{count} copies and near duplicates of test images left out of training"
+    kept = {name: split for name, split in splits.items() if split}
+    return replace(dataset, splits=kept, departures=(*dataset.departures, departure))
