@@ -32,12 +32,10 @@ class _Read:
     palette: dict[int, int] = field(default_factory=dict)
 
 
-def _objects(sample: Sample, size: Size | None, read: _Read) -> None:
+def _objects(sample: Sample, size: Size | None, dataset: Dataset, read: _Read) -> None:
     assert sample.size
-    if size and size != sample.size:
-        turned = " (an EXIF tag may turn it, and objects must fit it upright)" * (size == sample.size[::-1])
-        message = f"{sample.image} is {size}{turned} but its labels are {sample.size}. Export both at the same size."
-        read.found.error("size mismatch", message, sample.image)
+    if size and (fault := masks.size_fault(sample, dataset, sample.size, size)):
+        read.found.error("size mismatch", fault, sample.image)
     with read.found.catching("broken polygon", sample.image):
         if empty := sum(not rle.area(mask) for mask in object_rles(sample)):
             message = f"{sample.listed_in}: {sample.name} has objects that cover no pixel ({empty}), so none finds them."
@@ -73,7 +71,10 @@ def _read(dataset: Dataset, sample: Sample) -> _Read:
     with read.found.catching("unreadable", sample.image):
         size = image_size(sample.image)
         refuse_truncated(sample.image)
-    _mask(sample, sample.mask, size, dataset, read) if sample.mask else _objects(sample, size, read)
+    if sample.mask:
+        _mask(sample, sample.mask, size, dataset, read)
+    else:
+        _objects(sample, size, dataset, read)
     return read
 
 

@@ -26,17 +26,13 @@ def colour_codes(image: Image.Image) -> np.ndarray:
     return np.frombuffer(packed, "<u4").reshape(image.height, image.width) & 0xFFFFFF
 
 
-def is_grey(codes: np.ndarray) -> bool:
-    return bool((codes == (codes & 255) * 0x010101).all())
-
-
 def plain_values(image: Image.Image) -> np.ndarray | None:
     """(H, W) integers, from one channel or from three equal ones. None for colours."""
     if image.mode in ONE_CHANNEL:
         values = np.asarray(image.getchannel(0) if image.mode == "LA" else image)
         return values.astype(np.uint8) if image.mode == "1" else values
     codes = colour_codes(image)
-    return (codes & 255).astype(np.uint8) if is_grey(codes) else None
+    return (codes & 255).astype(np.uint8) if (codes == (codes & 255) * 0x010101).all() else None
 
 
 def runs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

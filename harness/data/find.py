@@ -44,6 +44,11 @@ def locate(text: str, data: Mapping[str, Path]) -> tuple[str, Path]:
     raise InputError(f"there is no folder {text}, and it is an {unknown('dataset', text, [*OFFICIAL, *names])}")
 
 
+def own_datasets() -> list[str]:
+    """Those that are at hand without `--data`, and are not the papers'."""
+    return [name for name in kept_names() if name not in OFFICIAL]
+
+
 def open_target(
     text: str, data: Mapping[str, Path] | None = None, task: Task | None = None, classes: str = "default"
 ) -> Dataset:

@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.data.findings import Findings, Immediate
-from harness.data.listing import IMAGE_SUFFIXES, MASK_SUFFIXES, files_by_stem, holds, mirrored, read_lines, subfolders, visible
+from harness.data.listing import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from harness.data.listing import MASK_SUFFIXES as MASK_SUFFIXES
+from harness.data.listing import files_by_stem as files_by_stem
+from harness.data.listing import holds, mirrored, read_lines, subfolders, visible
 from harness.data.model import Sample, Split
 from harness.errors import InputError, some
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.data.codes import colour_codes, colour_name, is_grey, plain_values, runs, solid
+from harness.data.codes import colour_codes, colour_name, plain_values, runs, solid
 from harness.data.declaration import FILE, is_colour
 from harness.data.layouts import ROBOFLOW_CLASSES, Place
 from harness.data.listing import read_lines
@@ -32,6 +32,10 @@ def _legend(path: Path, entries: Sequence[tuple[str, int | str]]) -> Legend:
     return legend
 
 
+def _names(path: Path) -> Legend:
+    return _legend(path, [(name, value) for value, name in enumerate(read_lines(path))])
+
+
 def _labelmap(path: Path) -> Legend:
     """CVAT's: `name:r,g,b::`."""
     entries = []
@@ -53,12 +57,12 @@ def _roboflow(path: Path) -> Legend:
 
 def listed_legend(root: Path, places: Sequence[Place]) -> Legend | None:
     """Where each split or dive has a list of its own, they must agree."""
-    if (path := root / "classes.txt").is_file():
-        return _legend(path, [(name, value) for value, name in enumerate(read_lines(path))])
-    folders = [root, *(root / place.part for place in places if place.part)]
-    files = [folder / "labelmap.txt" for folder in folders] + [place.labels / ROBOFLOW_CLASSES for place in places]
-    legends = {path: (_labelmap if path.suffix == ".txt" else _roboflow)(path) for path in files if path.is_file()}
-    legends |= {f / "classes.txt": own for f in folders[1:] if (own := listed_legend(f, ())) and f / "labelmap.txt" not in legends}
+    readers = {"classes.txt": _names, "labelmap.txt": _labelmap, ROBOFLOW_CLASSES: _roboflow}
+    legends = {}
+    for place in places:
+        files = (folder / name for folder in (root, root / place.part, place.labels) for name in readers)
+        if path := next(filter(Path.is_file, files), None):
+            legends[path] = readers[path.name](path)
     first = next(iter(legends), None)
     if first and (other := next((path for path in legends if legends[path] != legends[first]), None)):
         raise InputError(f"{first} and {other} list other classes. Export all the masks with the same labels.")
@@ -95,9 +99,9 @@ def _scan(masks: Sequence[Path]) -> list[list[int | str]]:
             if len(colours[kind]) < _MOST_CODES:
                 values[kind].update(codes)
                 colours[kind].update(code if in_colour else table.get(code, code * 0x010101) for code in codes)
-    if coloured or (shuffled_palettes(entries) and not is_grey(np.array(sorted(colours[0])))):
+    if coloured or shuffled_palettes(entries):
         return [[colour_name(code) for code in sorted(codes)] for codes in colours]
-    return [[*sorted({code & 255 for code in c} if shuffled_palettes(entries) else v)] for v, c in zip(values, colours, strict=True)]
+    return [[*sorted(codes)] for codes in values]
 
 
 def inferred_legend(root: Path, masks: Sequence[Path], unlabelled: Sequence[int | str]) -> Legend:

@@ -64,6 +64,9 @@ def mirrored(
     sides = [(images, IMAGE_SUFFIXES), (labels, suffixes)]
     files = [_by_stem(folder, kinds, found) if folder.is_dir() else {} for folder, kinds in sides]
     one, other = ({each.name for each in subfolders(folder)} if folder.is_dir() else set() for folder, _ in sides)
+    for name in sorted(one - other) if any(files) else ():
+        if holds(images / name, IMAGE_SUFFIXES):
+            found.warn("unpaired", f"{images / name} is left out, since there is no {labels / name}.", images / name)
     for name in sorted(one & other if any(files) else one | other):
         for own, inner in zip(files, mirrored(images / name, labels / name, suffixes, found, depth + 1), strict=True):
             own.update({f"{unicodedata.normalize('NFC', name)}/{stem}": path for stem, path in inner.items()})

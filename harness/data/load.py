@@ -18,7 +18,6 @@ from harness.data.model import FOREGROUND, GENERATED_MARK, Dataset, class_key
 from harness.data.relabel import relabelled
 from harness.data.semantic import read_semantic
 from harness.data.splits import with_drawn_split
-from harness.data.splits import with_holdout as with_holdout
 from harness.data.yolo import find_yolo
 from harness.errors import InputError
 from harness.method import Task

@@ -21,7 +21,7 @@ def distinct_colours(count: int) -> list[Colour]:
     return [(int(red), int(green), int(blue)) for red, green, blue in hues]
 
 
-def _colour_table(coding: Coding) -> list[tuple[int, int]]:
+def colour_table(coding: Coding) -> list[tuple[int, int]]:
     corners = zip(_CORNERS, coding.corners or (), strict=False)
     return [*coding.colours, *((code, label) for code, label in corners if label is not None)]
 
@@ -29,7 +29,7 @@ def _colour_table(coding: Coding) -> list[tuple[int, int]]:
 def palette(dataset: Dataset) -> list[Colour]:
     """A colour for each class: the dataset's own where it has them."""
     count = len(dataset.classes)
-    if own := {label: code for code, label in reversed(_colour_table(dataset.coding))}:
+    if own := {label: code for code, label in reversed(colour_table(dataset.coding))}:
         return [(own[label] >> 16, own[label] >> 8 & 255, own[label] & 255) for label in range(count)]
     colours = distinct_colours(count)
     return [(0, 0, 0), *colours[:-1]] if dataset.task == "semantic" else colours
@@ -72,13 +72,13 @@ def impure_pixels(image: Image.Image, coding: Coding) -> int:
     if not (coding.always_colour or coding.colours):
         return 0
     heads, lengths = runs(colour_codes(image))
-    return int(lengths[~np.isin(heads, [code for code, _ in _colour_table(coding)])].sum())
+    return int(lengths[~np.isin(heads, [code for code, _ in colour_table(coding)])].sum())
 
 
 def _paints_classes(image: Image.Image, coding: Coding) -> bool:
     """Whether a palette image uses none but the dataset's colours, each once: its indices then say nothing."""
     colours = list(used_palette(image).values())
-    return 0 < len(colours) == len(set(colours)) and set(colours) <= {code for code, _ in _colour_table(coding)}
+    return 0 < len(colours) == len(set(colours)) and set(colours) <= {code for code, _ in colour_table(coding)}
 
 
 def _strange_values(path: Path, values: list[int], known: str) -> InputError:
@@ -135,13 +135,23 @@ def true_labels(image: Image.Image, path: Path, dataset: Dataset) -> np.ndarray:
     return labels
 
 
+def size_fault(sample: Sample, dataset: Dataset, labelled: Size, size: Size | None = None) -> str | None:
+    """What is wrong, if labels of this size do not belong on the sample's image, whose `size` may be known."""
+    size = size or image_size(sample.image)
+    spare = labelled.height - size.height
+    if labelled.width == size.width and spare in (0, dataset.coding.spare_rows):
+        return None
+    turned = " If its EXIF tag turns it, label it upright." * (labelled[::-1] == size)
+    return f"{sample.image} is {size} but its labels are {labelled}. Export both at the same size.{turned}"
+
+
 def aligned(labels: np.ndarray, sample: Sample, dataset: Dataset) -> np.ndarray:
     """On the upright image. Labels that fit only its stored pixels turn with it."""
-    size, labelled = image_size(sample.image), Size(*labels.shape[::-1])
-    if labelled != size and labels.shape == size:
+    size = image_size(sample.image)
+    if size.width != size.height and labels.shape == size:
         labels = turn_as(labels, sample.image)
-    if labels.shape[1] != size.width or labels.shape[0] - size.height not in (0, dataset.coding.spare_rows):
-        raise InputError(f"{sample.image} is {size} but its labels are {labelled}. Export both at the same size.")
+    if fault := size_fault(sample, dataset, Size(*labels.shape[::-1]), size):
+        raise InputError(fault)
     return labels[: size.height]
 
 

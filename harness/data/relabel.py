@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from harness.data.codes import colour_name
+from harness.data.masks import colour_table
 from harness.data.declaration import FILE, Declaration, is_colour
 from harness.data.model import FOREGROUND, IGNORE, Annotation, Coding, Dataset, Protocol, Split, class_key
 from harness.errors import InputError, unknown
@@ -14,11 +16,8 @@ def _fault(dataset: Dataset, key: str, cause: str) -> InputError:
 def _table(dataset: Dataset) -> dict[int | str, int]:
     """The class of each value or colour in its masks."""
     coding = dataset.coding
-    if coding.colours:
-        return {f"#{code:06x}": label for code, label in coding.colours}
-    if coding.corners and coding.always_colour:
-        names = (f"#{'ff' if n & 4 else '00'}{'ff' if n & 2 else '00'}{'ff' if n & 1 else '00'}" for n in range(8))
-        return {name: label for name, label in zip(names, coding.corners, strict=True) if label is not None}
+    if coding.colours or coding.always_colour:
+        return {colour_name(code): label for code, label in colour_table(coding)}
     return dict(coding.values or [(value, value) for value in (*range(len(dataset.classes)), IGNORE)])
 
 

@@ -28,7 +28,7 @@ def group_keys(samples: Sequence[Sample], groups: str | None) -> list[str] | Non
     matches = [re.search(groups or "", sample.name) for sample in samples]
     if strays := [sample.name for sample, match in zip(samples, matches, strict=True) if not match]:
         raise InputError(f"groups: the pattern {groups} does not match {some(strays)}. Mend it, or rename them.")
-    return [match[match.lastindex and 1 or 0] or "" for match in matches if match]
+    return [match[min(1, match.re.groups)] or "" for match in matches if match]
 
 
 def _together(samples: Sequence[Sample], groups: str | None) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """YOLO polygons, read as the COCO file that says the same."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,7 @@ def _object(line: str, names: dict[int, str], width: int, height: int) -> dict[s
         raise ValueError(f"has the class {number:g}, and only {some(list(names), 12)} have names")
     if not points or len(points) % 2:
         raise ValueError("does not have an x and a y for each point")
-    if not -_MARGIN <= min(points) <= sum(points) / len(points) + 1e-9 or max(points) > 1 + _MARGIN:
+    if math.isnan(sum(points)) or min(points) < -_MARGIN or max(points) > 1 + _MARGIN:
         raise ValueError("has coordinates that do not run from 0 to 1")
     points[::2], points[1::2] = [x * width for x in points[::2]], [y * height for y in points[1::2]]
     return {"category_id": int(number) + 1, "segmentation": [] if len(points) == 4 else [points]}  # Four are a box.

@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
-from harness.data.catalog import GENERATED, official_labels
+from harness.data.catalog import GENERATED, OFFICIAL, official_labels
 from harness.data.check import check_dataset
 from harness.data.generate import SMOKE_SPLITS, SPLITS, generated_folder
-from harness.data.load import data_folder, load_dataset, with_holdout
+from harness.data.declaration import FILE
+from harness.data.fetch import fetch_dataset
+from harness.data.home import data_folder, data_home
+from harness.data.load import load_dataset
+from harness.data.splits import record_split, with_holdout, without_test_copies
+from harness.engine.store import KEY_LENGTH
+from harness.files import digest
 from harness.data.model import Dataset
 from harness.errors import BlockedError
 from harness.method import Task
@@ -28,7 +34,8 @@ class Datasets:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._loaded: dict[tuple[str, Task, str, float], Dataset] = {}
+        self._loaded: dict[tuple[object, ...], Dataset] = {}
+        self._blocked: dict[str, str] = {}
         self._checked: set[int] = set()
 
     def generated(self, name: str, smoke: bool) -> Path | None:
@@ -39,21 +46,47 @@ class Datasets:
     def _stand_in(self, name: str) -> bool:
         return name not in self.request.data and (name == GENERATED or self.request.preset == "smoke")
 
+    def _folder(self, name: str) -> Path:
+        """A download that failed is not tried again for each row."""
+        if self._stand_in(name):
+            if folder := self.generated(name, self.request.preset == "smoke"):
+                return folder
+            raise BlockedError("its scenes will be generated.")
+        if name not in self._blocked:
+            try:
+                return (data_folder if self.request.dry_run else fetch_dataset)(name, self.request.data)
+            except BlockedError as error:
+                self._blocked[name] = str(error)
+        raise BlockedError(self._blocked[name])
+
+    def _record(self, dataset: Dataset) -> Dataset:
+        """A split that was drawn here is listed under the output folder."""
+        if not self.request.dry_run:
+            key = digest([dataset.fingerprint(split) for split in dataset.splits])[:KEY_LENGTH]
+            if not (path := self.request.out / "splits" / f"{dataset.name}-{key}.json").exists():
+                record_split(dataset, path)
+        return dataset
+
+    def named(self, name: str, task: Task | None = None, classes: str = "default") -> Dataset:
+        """Downloads it if it must and can. Under the `smoke` preset, generated scenes stand in."""
+        task = task or (OFFICIAL[name].task if name in OFFICIAL else None)
+        if (key := (name, task, classes)) not in self._loaded:
+            self._loaded[key] = load_dataset(name, task, self._folder(name), classes)
+        return self._loaded[key]
+
     def get(self, job: Job) -> Dataset:
-        name, task, run = job.dataset, job.settings.method.task, job.settings.run
-        key = (name, task, run.classes, run.holdout)
-        if key not in self._loaded:
-            smoke = self.request.preset == "smoke"
-            folder = self.generated(name, smoke) if self._stand_in(name) else data_folder(name, self.request.data)
-            if not folder:
-                raise BlockedError("its scenes will be generated.")
-            self._loaded[key] = with_holdout(load_dataset(name, task, folder, run.classes), run.holdout)
+        task, run = job.settings.method.task, job.settings.run
+        if (key := (job.dataset, task, run.classes, run.holdout, run.drop_test_copies)) not in self._loaded:
+            whole = self.named(job.dataset, task, run.classes)
+            dataset = with_holdout(without_test_copies(whole) if run.drop_test_copies else whole, run.holdout)
+            self._loaded[key] = self._record(dataset) if dataset.drawn or dataset is not whole else dataset
         return self._loaded[key]
 
     def class_count(self, job: Job) -> int:
         name = GENERATED if self._stand_in(job.dataset) else job.dataset
         known = known_class_count(name, job.settings.method.task, job.settings.run.classes)
-        return known if known and job.dataset not in self.request.data else len(self.get(job).classes)
+        own = job.dataset in self.request.data or (data_home() / name / FILE).exists()
+        return known if known and not own else len(self.get(job).classes)
 
     def check(self, dataset: Dataset) -> None:
         if id(dataset) not in self._checked:
