@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from harness.cli import flags
-from harness.cli.stats import stats
 from harness.errors import BlockedError, HarnessError, InputError, some, unknown
 
 if TYPE_CHECKING:
@@ -91,11 +90,10 @@ def list_datasets(data: flags.Data = None, json: flags.Json = False) -> None:
     rows = [_listed(name, given) for name in dict.fromkeys([*OFFICIAL, *kept_names(), *given])]
     if json:
         return _print_json({"folder": str(data_home()), "datasets": rows})
-    cells = [
-        [row["name"], row.get("task", ""), row["status"] + ", official" * row.get("official", False)]
-        + [_images(row.get("images", {})), row.get("folder") or row["next"]]
-        for row in rows
-    ]
+    cells = []
+    for row in rows:
+        status, where = row["status"] + ", official" * row.get("official", False), row.get("folder") or row["next"]
+        cells.append([row["name"], row.get("task", ""), status, _images(row.get("images", {})), where])
     show(f"Datasets in {data_home()}", ["Name", "Task", "Status", "Images", "Folder, or next step"], cells, 5)
 
 
@@ -116,10 +114,12 @@ def add(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="An archive or a folder, and any files beside it.")],
     task: Task = None,
     groups: Annotated[
-        str | None, Option(metavar="folders|none|PATTERN", help="What keeps images in one split: a dive, site or video.")
+        str | None,
+        Option(metavar="folders|none|PATTERN", help="What keeps images in one split: a dive, site or video."),
     ] = None,
     unlabelled: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="A mask value, #rrggbb or class that nothing counts. Repeatable.")
+        list[str] | None,
+        Option(metavar="VALUE", help="A mask value, #rrggbb or class that nothing counts. Repeatable."),
     ] = None,
     merge: Annotated[list[str] | None, Option(metavar="NEW=A,B", help="Make one class of several. Repeatable.")] = None,
     val: Annotated[float | None, Option(metavar="FRACTION", help="Of data without a split. By default 0.15.")] = None,
@@ -138,7 +138,9 @@ def add(
         merges.setdefault(new, []).extend(old.strip() for old in olds.split(","))
     codes = [int(text) if text.isdecimal() else text for text in unlabelled or ()]
     changes = {"task": task and task.value, "groups": groups, "unlabelled": codes or None, "merge": merges or None}
-    given = {key: value for key, value in (changes | {"val": val, "test": test, "seed": seed}).items() if value is not None}
+    given = {
+        key: value for key, value in (changes | {"val": val, "test": test, "seed": seed}).items() if value is not None
+    }
     _announce(name, add_dataset(name, paths, given), json)
     steps = [f"harness data check {name}", *[f"harness run suites/my-data.yaml --only {name}"] * (name not in OFFICIAL)]
     console.print("\n  ".join(["Next:", *steps]))
@@ -171,7 +173,9 @@ def check(
         Argument(metavar="[NAME|PATH|NAME=PATH]...", help="By default those of --data, or else all that are at hand."),
     ] = None,
     task: Task = None,
-    everything: Annotated[bool, Option("--all", help="List every finding, and not the first five of each kind.")] = False,
+    everything: Annotated[
+        bool, Option("--all", help="List every finding, and not the first five of each kind.")
+    ] = False,
     data: flags.Data = None,
     json: flags.Json = False,
 ) -> None:
@@ -198,6 +202,8 @@ def check(
 
 def register(app: Typer) -> None:
     group = Typer(help="Get, add, audit and describe datasets.", no_args_is_help=True, rich_markup_mode=None)
-    for name, command in {"list": list_datasets, "get": get, "add": add, "check": check, "stats": stats}.items():
-        group.command(name)(command)
+    group.command("list")(list_datasets)
+    group.command()(get)
+    group.command()(add)
+    group.command()(check)
     app.add_typer(group, name="data")

@@ -66,7 +66,9 @@ def _move_into(folder: Path, target: Path, source: Path, join: bool) -> None:
         elif join and place.is_dir() and path.is_dir():
             _move_into(path, place, source, join)
         else:
-            raise InputError(f"{source} and another of the paths both hold {path.name}. Put each in a folder, and add that.")
+            raise InputError(
+                f"{source} and another of the paths both hold {path.name}. Put each in a folder, and add that."
+            )
 
 
 def _gather(name: str, sources: Sequence[Path], root: Path) -> None:

@@ -63,7 +63,9 @@ def _zip_entries(path: Path) -> Iterator[_Entry]:
 def _tar_entries(path: Path) -> Iterator[_Entry]:
     with tarfile.open(path) as archive:
         for info in archive:
-            yield _Entry(info.name, info.size, info.isdir(), partial(archive.extractfile, info) if info.isfile() else None)
+            yield _Entry(
+                info.name, info.size, info.isdir(), partial(archive.extractfile, info) if info.isfile() else None
+            )
 
 
 def _entries(path: Path) -> Iterator[_Entry]:
@@ -113,4 +115,6 @@ def unpack(path: Path, folder: Path) -> None:
     except (*_DAMAGE, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # The disk's. Those of gzip and bzip2 have no number.
             raise
-        raise UnreadableArchiveError(f"{path} is cut short, damaged, or no zip or tar file. Download it again.") from None
+        raise UnreadableArchiveError(
+            f"{path} is cut short, damaged, or no zip or tar file. Download it again."
+        ) from None

@@ -98,7 +98,9 @@ def _shared_groups(dataset: Dataset, found: Findings) -> None:
             for key in set(group_keys(split.samples, dataset.groups) or ()):
                 sides[key].add(name)
     for key in sorted(key for key, names in sides.items() if len(names) > 1):
-        found.append(Finding("leak", "group across splits", f"the group {key} is in {' and '.join(sorted(sides[key]))}."))
+        found.append(
+            Finding("leak", "group across splits", f"the group {key} is in {' and '.join(sorted(sides[key]))}.")
+        )
 
 
 def audit(datasets: Sequence[Dataset]) -> list[Audit]:

@@ -38,7 +38,9 @@ def _objects(sample: Sample, size: Size | None, dataset: Dataset, read: _Read) -
         read.found.error("size mismatch", fault, sample.image)
     with read.found.catching("broken polygon", sample.image):
         if empty := sum(not rle.area(mask) for mask in object_rles(sample)):
-            message = f"{sample.listed_in}: {sample.name} has objects that cover no pixel ({empty}), so none finds them."
+            message = (
+                f"{sample.listed_in}: {sample.name} has objects that cover no pixel ({empty}), so none finds them."
+            )
             read.found.warn("broken polygon", message, sample.image)
     read.amounts.update(each.label for each in sample.objects if not each.crowd)
 

@@ -118,19 +118,19 @@ def _check_masks(coco: CocoFile, path: Path, scored: bool, found: Findings) -> N
     names = {str(image["id"]): image["file_name"] for image in coco["images"]}
     shapes = [each["segmentation"] for each in coco["annotations"]]
 
-    def which(indices: list[int]) -> str:
+    def which(indices: list[int], fault: str) -> str:
         images = dict.fromkeys(names.get(str(coco["annotations"][index]["image_id"])) for index in indices)
-        return f"{path}: annotations {some(indices)} (of {some(list(images), 3)})"
+        return f"{path}: annotations {some(indices)} have {fault} (see {some(list(images), 3)})."
 
     if boxes := [index for index, each in enumerate(shapes) if not each]:
-        cause = "have no mask, as in an export of boxes."
+        cause = which(boxes, "no mask, as in an export of boxes")
         if scored or len(boxes) == len(shapes):
-            found.error("no mask", f"{which(boxes)} {cause} Outline them, or remove them.", path)
+            found.error("no mask", f"{cause} Outline them, or remove them.", path)
         else:
-            found.warn("no mask", f"{which(boxes)} {cause} They are left out of training.", path)
+            found.warn("no mask", f"{cause} They are left out of training.", path)
     polygons = {index: each for index, each in enumerate(shapes) if isinstance(each, list) and each}
     if lines := [index for index, each in polygons.items() if min(map(len, each)) < 6]:
-        found.warn("broken polygon", f"{which(lines)} have a polygon of under three points, which is dropped.", path)
+        found.warn("broken polygon", which(lines, "a polygon of under three points, which is dropped"), path)
     if polygons and all(max(polygon, default=0) <= 1 for each in polygons.values() for polygon in each):
         found.error("broken polygon", f"{path} has polygons from 0 to 1. Export them in pixels.", path)
 

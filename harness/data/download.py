@@ -74,7 +74,9 @@ def _transfer(url: str, path: Path, title: str, bar: Progress) -> None:
     while not path.exists():
         before = received
         try:
-            gdown.download(url, str(path), quiet=True, use_cookies=False, resume=True, progress=update, timeout=_TIMEOUT)
+            gdown.download(
+                url, str(path), quiet=True, use_cookies=False, resume=True, progress=update, timeout=_TIMEOUT
+            )
         except (OSError, gdown.exceptions.DownloadError):
             if received == before:
                 raise
@@ -86,7 +88,9 @@ def download(source: Source, folder: Path) -> list[Path]:
     columns = TextColumn("  {task.description}", markup=False), BarColumn(24), DownloadColumn(), TransferSpeedColumn()
     try:
         files, paths = _hub_files(source.hub, folder) if source.hub else _drive_files(source, folder)
-        with Progress(*columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal) as bar:
+        with Progress(
+            *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
+        ) as bar:
             for number, (path, url) in enumerate(files.items(), 1):
                 _transfer(url, path, f"file {number:,} of {len(files):,}", bar)
                 if not console.is_terminal and number % 500 == 0:

@@ -37,7 +37,9 @@ def fetch_dataset(name: str, data: Mapping[str, Path] | None = None) -> Path:
     if name not in OFFICIAL or not OFFICIAL[name].sources:
         return data_folder(name, {})
     missing = f"the dataset {OFFICIAL[name].title} is missing"
-    if switch := next((each for each in _OFFLINE if os.environ.get(each, "").lower() in ("1", "true", "yes", "on")), None):
+    if switch := next(
+        (each for each in _OFFLINE if os.environ.get(each, "").lower() in ("1", "true", "yes", "on")), None
+    ):
         raise BlockedError(f"{missing}, and {switch} forbids a download. Fetch {by_hand(name)}")
     from harness.engine.store import locked
 

@@ -77,4 +77,6 @@ def read_instance(name: str, root: Path, places: Sequence[Place], agnostic: bool
         folder, scored = _image_folder(file, place), place.split != "train" or len(places) == 1
         split = coco.make_split(file, place.labels, folder, classes, scored, found)
         splits[place.part or place.split] = _located(split, folder, place, found)
-    return Dataset(name, "instance", classes, {places[0].split: _joined(splits, len(classes))} if places[0].part else splits)
+    return Dataset(
+        name, "instance", classes, {places[0].split: _joined(splits, len(classes))} if places[0].part else splits
+    )

@@ -77,9 +77,13 @@ def pairs(place: Place, found: Findings, suffixes: tuple[str, ...] = MASK_SUFFIX
     samples = []
     for name in sorted(names):
         if name in pictures and name in labels:  # Predictions are named as samples are, and lie in one folder.
-            samples.append(Sample("__".join(filter(None, [place.part, *name.split("/")])), pictures[name], labels[name]))
+            samples.append(
+                Sample("__".join(filter(None, [place.part, *name.split("/")])), pictures[name], labels[name])
+            )
         else:
-            message = f"{masks if name in pictures else images} has no file for {name}. Add it, or remove its counterpart."
+            message = (
+                f"{masks if name in pictures else images} has no file for {name}. Add it, or remove its counterpart."
+            )
             found.error("unpaired", message, pictures.get(name) or labels.get(name) or images / name)
     return samples
 
@@ -94,7 +98,9 @@ def paired(images: Path, masks: Path, suffixes: tuple[str, ...] = MASK_SUFFIXES)
 def _twin_folders(root: Path, patterns: tuple[tuple[str, str], ...]) -> list[Place]:
     places = []
     for split, names in _SPLIT_NAMES.items():
-        twins = ((root / images.format(name), root / labels.format(name)) for name in names for images, labels in patterns)
+        twins = (
+            (root / images.format(name), root / labels.format(name)) for name in names for images, labels in patterns
+        )
         if twin := next((twin for twin in twins if all(folder.is_dir() for folder in twin)), None):
             places.append(Place(split, twin[:1], twin[1]))
     return places

@@ -68,10 +68,9 @@ def read_dataset(name: str, task: Task | None, root: Path, classes: str = "defau
     task = task or declared.task or (OFFICIAL[name].task if name in OFFICIAL else "instance" if agnostic else None)
     tasks: list[Task] = [task] if task else ["semantic", "instance"]
     if not (surveyed := _survey(folders, tasks, agnostic)):
-        raise InputError(
-            f"{root} holds no {f'{task} ' if task else ''}dataset. It needs {', or '.join(map(_FORMS.__getitem__, tasks))}; "
-            f"or for each split, {_EXPECTED[tasks[0]].format('train')}."
-        )
+        kind, forms = f"{task} dataset" if task else "dataset", ", or ".join(_FORMS[each] for each in tasks)
+        split = _EXPECTED[tasks[0]].format("train")
+        raise InputError(f"{root} holds no {kind}. It needs {forms}. A split goes in {split}.")
     task, folder, places = surveyed
     named = {place.split for place in places}
     if UNSPLIT not in named:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from harness.data.codes import colour_name
-from harness.data.masks import colour_table
 from harness.data.declaration import FILE, Declaration, is_colour
+from harness.data.masks import colour_table
 from harness.data.model import FOREGROUND, IGNORE, Annotation, Coding, Dataset, Protocol, Split, class_key
 from harness.errors import InputError, unknown
 

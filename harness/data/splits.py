@@ -84,7 +84,9 @@ def _recorded(dataset: Dataset, split: Split, path: Path, rule: dict[str, Any]) 
         if new := [index for index in cluster if not places[index]]:
             if len(sides) > 1:
                 names = some([split.samples[index].name for index in new])
-                raise InputError(f"the new images {names} belong with more than one split. Delete {path} to split anew.")
+                raise InputError(
+                    f"the new images {names} belong with more than one split. Delete {path} to split anew."
+                )
             for index in new:
                 places[index] = min(sides, default="train")
     if not {"train", "test"} <= set(places):
@@ -122,7 +124,9 @@ def without_test_copies(dataset: Dataset) -> Dataset:
     sets = _together([sample for _, sample in every], NO_GROUPS)
     leaked = {every[index][1].image for own in sets if any(every[n][0] == "test" for n in own) for index in own}
     splits = {
-        name: split if name == "test" else replace(split, samples=tuple(s for s in split.samples if s.image not in leaked))
+        name: split
+        if name == "test"
+        else replace(split, samples=tuple(s for s in split.samples if s.image not in leaked))
         for name, split in dataset.splits.items()
     }
     if not splits["train"]:

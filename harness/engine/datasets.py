@@ -4,16 +4,16 @@ from pathlib import Path
 
 from harness.data.catalog import GENERATED, OFFICIAL, official_labels
 from harness.data.check import check_dataset
-from harness.data.generate import SMOKE_SPLITS, SPLITS, generated_folder
 from harness.data.declaration import FILE
 from harness.data.fetch import fetch_dataset
+from harness.data.generate import SMOKE_SPLITS, SPLITS, generated_folder
 from harness.data.home import data_folder, data_home
 from harness.data.load import load_dataset
+from harness.data.model import Dataset
 from harness.data.splits import record_split, with_holdout, without_test_copies
 from harness.engine.store import KEY_LENGTH
-from harness.files import digest
-from harness.data.model import Dataset
 from harness.errors import BlockedError
+from harness.files import digest
 from harness.method import Task
 from harness.suite.plan import Job, Request
 

@@ -14,8 +14,8 @@ from harness.data.coco import decode, object_rles, to_rle
 from harness.data.generate import write_scenes
 from harness.data.images import image_size, read_image, resize_labels
 from harness.data.load import load_dataset
-from harness.data.splits import with_holdout
 from harness.data.masks import read_truth
+from harness.data.splits import with_holdout
 
 
 @pytest.fixture
