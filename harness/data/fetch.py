@@ -41,7 +41,7 @@ def fetch_dataset(name: str, data: Mapping[str, Path] | None = None) -> Path:
         (each for each in _OFFLINE if os.environ.get(each, "").lower() in ("1", "true", "yes", "on")), None
     ):
         raise BlockedError(f"{missing}, and {switch} forbids a download. Fetch {by_hand(name)}")
-    from harness.engine.store import locked
+    from harness.locks import locked
 
     downloads, causes = data_home() / ".downloads" / name, []
     try:
