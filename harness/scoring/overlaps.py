@@ -1,6 +1,5 @@
 """From masks to numbers: the objects, the detections, and how much they overlap. No mask is kept."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,6 +48,13 @@ def _table(kind: np.dtype, *columns: Any) -> np.ndarray:
     return table
 
 
+def _digest(shapes: object, objects: np.ndarray, masks: list[Mask]) -> str:
+    state = xxhash.xxh3_128(repr(shapes).encode() + objects.tobytes())
+    for mask in masks:
+        state.update(mask["counts"] if isinstance(mask["counts"], bytes) else mask["counts"].encode())
+    return state.hexdigest()
+
+
 class _Truth:
     def __init__(self, dataset: Dataset, split: Split, across_classes: bool) -> None:
         self.agnostic, self.samples = dataset.classes == (FOREGROUND,), split.samples
@@ -56,27 +62,22 @@ class _Truth:
         self.numbers |= {sample.id: n for n, sample in enumerate(split.samples)}
         self.labels = {id: label for label, id in enumerate(split.category_ids)}
         self.shapes = [sample.size and (sample.size.height, sample.size.width) for sample in split.samples]
-        self.masks = [mask for sample in split.samples for mask in object_rles(sample)]
+        masks = [mask for sample in split.samples for mask in object_rles(sample)]
         listed = [(number, each) for number, sample in enumerate(split.samples) for each in sample.objects]
         rows = [
             (number, each.label, rle.area(mask) if each.area is None else each.area, each.crowd)
-            for (number, each), mask in zip(listed, self.masks, strict=True)
+            for (number, each), mask in zip(listed, masks, strict=True)
         ]
-        self.objects, self.crowds = np.array(rows, OBJECT), [each.crowd for _, each in listed]
+        self.objects = np.array(rows, OBJECT)
+        self.digest = _digest(self.shapes, self.objects, masks)
         self.kinds = 1 if across_classes else len(dataset.classes)
-        self.groups = defaultdict(list)
-        for index, key in enumerate(self._keys(self.objects).tolist()):
-            self.groups[key].append(index)
+        self.order = np.argsort(self._keys(self.objects), kind="stable")  # The next three are in this order.
+        self.keys, self.crowds = self._keys(self.objects)[self.order], self.objects["crowd"][self.order].tolist()
+        self.masks = [masks[index] for index in self.order]
 
     def _keys(self, table: np.ndarray) -> np.ndarray:
         """Equal for those that are compared."""
         return table["image"].astype(np.int64) * self.kinds + table["label"] % self.kinds
-
-    def digest(self) -> str:
-        state = xxhash.xxh3_128(repr(self.shapes).encode() + self.objects.tobytes())
-        for mask in self.masks:
-            state.update(mask["counts"] if isinstance(mask["counts"], bytes) else mask["counts"].encode())
-        return state.hexdigest()
 
     def fault(self, each: Prediction) -> str | None:
         if (number := self.numbers.get(str(each["image_id"]))) is None:
@@ -109,21 +110,18 @@ class _Truth:
         return _table(DETECTION, images, labels, rle.area(masks), [each["score"] for each in piece]), masks
 
     def pairs(self, detections: np.ndarray, masks: list[Mask], least: float) -> np.ndarray:
-        groups = defaultdict(list)
-        for index, key in enumerate(self._keys(detections).tolist()):
-            if key in self.groups:
-                groups[key].append(index)
-        found: list[int] = []
-        objects: list[int] = []
-        ious = [np.zeros(0)]
-        for key, mine in groups.items():
-            theirs = self.groups[key]
-            crowds = [self.crowds[index] for index in theirs]
-            ious.append(rle.iou([masks[i] for i in mine], [self.masks[i] for i in theirs], crowds).T.ravel())
-            found += mine * len(theirs)
-            for index in theirs:
-                objects += [index] * len(mine)
-        pairs = _table(PAIR, found, objects, np.concatenate(ious))
+        """Each detection with each object of its key."""
+        keys = self._keys(detections)
+        first, last = (np.searchsorted(self.keys, keys, side) for side in ("left", "right"))
+        order = np.flatnonzero(last > first)
+        order = order[np.argsort(keys[order], kind="stable")]
+        first, last, masks = first[order], last[order], [masks[index] for index in order.tolist()]
+        starts = np.flatnonzero(np.diff(first, prepend=-1))
+        groups = np.stack([starts, np.append(starts, len(order))[1:], first[starts], last[starts]], 1).tolist()
+        ious = [rle.iou(masks[a:b], self.masks[c:d], self.crowds[c:d]).ravel() for a, b, c, d in groups]
+        counts = last - first
+        objects = np.arange(counts.sum()) + np.repeat(last - counts.cumsum(), counts)
+        pairs = _table(PAIR, np.repeat(order, counts), self.order[objects], np.concatenate([[], *ious]))
         return pairs[pairs["iou"] >= least]
 
 
@@ -150,4 +148,4 @@ def find_overlaps(dataset: Dataset, split: Split, path: Path, least: float = 0.5
     moved[order] = np.arange(len(order))
     pairs["detection"] = moved[pairs["detection"]]
     pairs = pairs[pairs["detection"] >= 0]
-    return Overlaps(len(split), dataset.classes, truth.digest(), truth.objects, detections[order], pairs)
+    return Overlaps(len(split), dataset.classes, truth.digest, truth.objects, detections[order], pairs)

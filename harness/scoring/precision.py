@@ -1,5 +1,6 @@
 """COCO's precision-recall curves, for any number of copies of each test image."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ AP50, AP75 = 0, 5
 """Places in IOUS."""
 MATCH = np.dtype([("image", "<i4"), ("label", "<i4"), ("hit", "<u2"), ("ignored", "<u2"), ("tied", "?")])
 """One detection. `hit` and `ignored` have a bit for each IoU; `tied`: it has the image and score of the last."""
-_AT_ONCE = 1 << 19
+_AT_ONCE = 1 << 18
 """Resamples times detections: about what a processor's cache holds."""
 
 
@@ -36,36 +37,44 @@ class Matches:
 
     def by_class(self, copies: np.ndarray) -> dict[str, np.ndarray]:
         """For each score, (resamples, classes) shares from (resamples, images) counts. NaN where undefined."""
-        areas = np.stack([self.curves(label, copies).mean(-1) for label in range(len(self.classes))], -1)
+        areas = np.zeros((len(IOUS), len(copies), len(self.classes)))
+        for label in range(len(self.classes)):
+            for iou, rows, reached, precision in self._steps(label, copies):
+                widths = np.diff(reached, prepend=0)
+                areas[iou, rows, label] = np.einsum("ij,ij->i", widths, precision) / len(RECALLS)
+        areas[:, copies @ self.objects.astype(np.float64) == 0] = np.nan
         return {"mAP": areas.mean(0), "AP50": areas[AP50], "AP75": areas[AP75]}
 
-    def curves(self, label: int, copies: np.ndarray) -> np.ndarray:
-        """(IoUs, resamples, recalls) precision of one class."""
+    def curves(self, label: int) -> np.ndarray:
+        """(IoUs, recalls) precision of one class, on the test set as it is."""
+        curves = np.zeros((len(IOUS), len(RECALLS)))
+        for iou, _, [reached], [precision] in self._steps(label, np.ones((1, self.images), np.uint8)):
+            curves[iou] = np.append(precision, 0)[np.searchsorted(reached, np.arange(len(RECALLS)), "right")]
+        return curves
+
+    def _steps(self, label: int, copies: np.ndarray) -> Iterator[tuple[int, slice, np.ndarray, np.ndarray]]:
+        """For an IoU and some resamples, at each hit: how many RECALLS are reached, and the best precision from there."""
         start, end = np.searchsorted(self.detections["label"], [label, label + 1])
         own = self.detections[start:end]
-        own = own[copies.any(0)[own["image"]]]
-        own, copy = _interleave_ties(own, copies.max(0))
+        own, copy = _interleave_ties(own[copies.any(0)[own["image"]]], copies.max(0))
         own, copy = (each[: np.flatnonzero(own["hit"]).max(initial=-1) + 1] for each in (own, copy))
         bits = 1 << np.arange(len(IOUS))
         hits, ignored = ([np.flatnonzero(own[name] & bit) for bit in bits] for name in ("hit", "ignored"))
-        objects = copies @ self.objects[:, label].astype(np.float64)
-        curves = np.zeros((len(IOUS), len(copies), len(RECALLS)))
-        step, images, single = max(1, _AT_ONCE // (len(own) + len(RECALLS))), own["image"].astype(np.intp), copy >= 0
-        for first in range(0, len(copies) if len(own) else 0, step):
+        objects = np.maximum(copies @ self.objects[:, [label]].astype(np.float64), 1)
+        step, images, single = 1 + _AT_ONCE // (1 + len(own)), own["image"].astype(np.intp), np.flatnonzero(copy >= 0)
+        for first in range(0, len(copies), step):
             rows = slice(first, first + step)
             weights = copies[rows].astype(np.int32).take(images, 1)
-            if single.any():
-                weights[:, single] = weights[:, single] > copy[single]
-            seen, needed = weights.cumsum(1, np.int32), _needed(objects[rows])
-            for curve, at, skip in zip(curves, hits, ignored, strict=True):
-                if len(at):
-                    counted = seen.take(at, 1)
-                    if len(skip):
-                        skipped = np.pad(weights.take(skip, 1).cumsum(1, np.int32), ((0, 0), (1, 0)))
-                        counted -= skipped.take(np.searchsorted(skip, at), 1)
-                    curve[rows] = _interpolate(weights.take(at, 1).cumsum(1, np.int32), counted, needed)
-        curves[:, objects == 0] = np.nan
-        return curves
+            weights[:, single] = weights[:, single] > copy[single]
+            seen = weights.cumsum(1, np.int32)
+            for iou, (at, skip) in enumerate(zip(hits, ignored, strict=True)):
+                found, counted = weights.take(at, 1).cumsum(1, np.int32), seen.take(at, 1)
+                if len(skip):
+                    skipped = np.zeros((len(weights), len(skip) + 1), np.int32)
+                    weights.take(skip, 1).cumsum(1, out=skipped[:, 1:])
+                    counted -= skipped.take(np.searchsorted(skip, at), 1)
+                precision = np.maximum.accumulate((found / np.maximum(counted, 1))[:, ::-1], 1)[:, ::-1]
+                yield iou, rows, _reached(found / objects[rows]), precision
 
 
 def _interleave_ties(own: np.ndarray, most: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,19 +97,7 @@ def _interleave_ties(own: np.ndarray, most: np.ndarray) -> tuple[np.ndarray, np.
     return own[source[order]], copy[order]
 
 
-def _needed(objects: np.ndarray) -> np.ndarray:
-    """(resamples, recalls): the fewest hits that reach each recall, with pycocotools' rounding."""
-    count = np.maximum(objects, 1)[:, None]
-    near = np.rint(RECALLS * count)
-    return (near + (near / count < RECALLS)).astype(np.int64)
-
-
-def _interpolate(hits: np.ndarray, counted: np.ndarray, needed: np.ndarray) -> np.ndarray:
-    """The best precision at or past each recall. `hits` and `counted` are running totals, taken at each hit."""
-    rows, length = hits.shape
-    precision = np.zeros((rows, length + 1))  # The last column is for recalls that are never reached.
-    np.divide(hits, np.maximum(counted, 1), out=precision[:, :-1])
-    reached = np.stack([row.searchsorted(wanted) for row, wanted in zip(hits, needed.astype(np.int32), strict=True)])
-    reached += np.arange(rows)[:, None] * (length + 1)
-    best = np.maximum.reduceat(precision.ravel(), reached.ravel()).reshape(rows, -1)
-    return np.maximum.accumulate(best[:, ::-1], 1)[:, ::-1]
+def _reached(recall: np.ndarray) -> np.ndarray:
+    """How many of RECALLS are at or below each, rounded as pycocotools' are."""
+    near = np.rint(recall * (len(RECALLS) - 1))
+    return near + (near * RECALLS[1] <= recall)

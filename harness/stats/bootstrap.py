@@ -14,7 +14,7 @@ from harness.stats.student import student
 def resamples(images: int) -> np.ndarray:
     """(RESAMPLES, images): how often each is drawn. NumPy never changes this stream, so all results are paired."""
     random = np.random.RandomState(images)
-    draws = (random.randint(images, size=images, dtype=np.int32) for _ in range(RESAMPLES))
+    draws = random.randint(images, size=(RESAMPLES, images), dtype=np.int32)
     return np.array([np.bincount(each, minlength=images).astype(np.uint8) for each in draws])
 
 

@@ -53,7 +53,7 @@ def by_condition(split: Split, evidence: Evidence, metric: str) -> dict[str, Any
                     "images": len(among),
                     "classes": int(amounts[among].any(0).sum()),
                     "score": found and found.value,
-                    "interval": found and [found.interval.low, found.interval.high],
+                    "interval": found and found.interval.ends,
                 }
             )
         conditions[name] = {"about": about, "groups": groups}

@@ -29,6 +29,10 @@ class Interval:
     """The noise that it allows for."""
 
     @property
+    def ends(self) -> list[float]:
+        return [self.low, self.high]
+
+    @property
     def sign(self) -> int:
         """0 where it holds zero."""
         return (self.low > _ROUNDING) - (self.high < -_ROUNDING)

@@ -71,9 +71,8 @@ def _error_kinds(overlaps: Overlaps, matches: Matches) -> list[dict[str, Any]]:
 
 def object_breakdowns(overlaps: Overlaps, matches: Matches, scores: Scores) -> dict[str, Any]:
     """`overlaps` holds the pairs of every class that touch."""
-    once = np.ones((1, matches.images), np.uint8)
     curves = {
-        name: (100 * matches.curves(label, once)[:, 0]).round(2)
+        name: (100 * matches.curves(label)).round(2)
         for label, name in enumerate(matches.classes)
         if matches.objects[:, label].any()
     }

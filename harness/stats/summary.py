@@ -15,7 +15,7 @@ def with_intervals(scores: Scores, evidence: Evidence) -> dict[str, Any]:
     estimates = estimate(evidence)
     return {
         **asdict(scores),
-        "intervals": {name: [each.interval.low, each.interval.high] for name, each in estimates.items()},
+        "intervals": {name: each.interval.ends for name, each in estimates.items()},
         "interval_covers": "test images",
         "estimates": {name: each.plain() for name, each in estimates.items()},
     }

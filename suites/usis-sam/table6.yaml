@@ -19,6 +19,6 @@ published_notes:
       and runs 12 (29,529,600), and its SFPG has 25,051,490.
     source: LiamLian0727/USIS10K, project/our/our_model; our count
   - text: >-
-      The text says that 9.3% of all parameters are trained. The table's 60.0 M are 9.4% of SAM's 641.0 M, and 8.6% of
-      the total.
+      The text says that 9.3% of all parameters are trained. The table's 60.0 M are that share of SAM's 641.0 M, and
+      8.6% of the total.
     source: arXiv 2406.06039, Appendix B.2 and Table 6
