@@ -32,6 +32,6 @@ class Described(Strict):
     classes: Literal["default", "agnostic", "all"] = "default"
     about: dict[str, str] = {}
     """Descriptive cells, by heading."""
-    published: dict[Annotated[str, AfterValidator(_measure)], float] = {}
+    published: dict[Annotated[str, AfterValidator(_measure)], int | float] = {}
     definitions: dict[str, str] = {}
     """What each class covers, by its name."""

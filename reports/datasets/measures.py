@@ -5,6 +5,19 @@ from typing import Literal, NamedTuple
 Part = Literal[
     "overview", "classes", "balance", "counts", "sizes", "contrast", "location", "channels", "gallery", "samples"
 ]
+TITLES: dict[Part, str] = {
+    "overview": "Overview",
+    "gallery": "Annotations",
+    "balance": "Class balance",
+    "classes": "Classes",
+    "counts": "Objects per image",
+    "sizes": "Object sizes",
+    "contrast": "Colour contrast",
+    "location": "Location",
+    "channels": "Channel intensity",
+    "samples": "More annotations",
+}
+PARTS = list(TITLES)
 
 
 class Measure(NamedTuple):
