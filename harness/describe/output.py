@@ -1,6 +1,6 @@
 """A description of datasets in the terminal, as JSON and as files."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from harness.files import atomic
 from harness.progress import console
 from reports.datasets import documents
 from reports.datasets.model import DatasetReport, Description, Entry, Statistics
-from reports.datasets.sheets import remarks, sheets
+from reports.datasets.sheets import caveats, remarks, sheets
 from reports.model import Status
 
 
@@ -21,9 +21,9 @@ def statistics_json(found: Statistics) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Described:
     report: DatasetReport
-    names: list[tuple[str, str | None]]
+    names: list[tuple[str, str | None]] = field(default_factory=list)
     """The suite and the dataset of each entry."""
-    statuses: list[Status]
+    statuses: list[Status] = field(default_factory=list)
     """One for each distinct dataset."""
     dry_run: bool = False
 
@@ -80,7 +80,7 @@ class Described:
 
     def save_charts(self, folder: Path, form: str) -> list[Path]:
         """As pdf or png."""
-        from reports.datasets.export import chart_files
+        from reports.datasets.charts import chart_files
 
         paths = []
         for name, content in chart_files(self.report, form):
@@ -103,5 +103,5 @@ def _show_tables(description: Description) -> None:
     if description.measured and not any(sheets(description, part) for part in description.parts):
         terminal.stdout.print("Its pictures are in the report.")
     terminal.stdout.print()
-    for heading, text in remarks(description):
+    for heading, text in caveats(description) + remarks(description):
         terminal.stdout.print(f"{heading}: {text}", soft_wrap=True)

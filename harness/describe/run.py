@@ -33,7 +33,9 @@ def describe(suite: Suite, request: Request, command: str, stored: bool = False)
             entries.append(_entry(subject, jobs.get(key, Entry("", None))))
             names.append((subject.suite, asked.dataset))
         spec = subject.spec
-        descriptions.append(Description(spec.title or subject.suite, entries, spec.show or PARTS, spec.source, spec.notes))
+        descriptions.append(
+            Description(spec.title or subject.suite, entries, spec.show or PARTS, spec.source, spec.notes)
+        )
     statuses = [job.status for job in jobs.values() if job.status]
     return Described(DatasetReport(suite.title, command, descriptions), names, statuses, request.dry_run)
 
@@ -42,20 +44,20 @@ def _job(subject: Subject, datasets: Datasets, stored: bool) -> Entry:
     asked, request = subject.entry, datasets.request
     assert asked.dataset
     stand_in = request.preset == "smoke" and asked.dataset not in request.data
-    shelf = Shelf.under(request.out, asked.dataset, asked.task, asked.classes, stand_in)
+    shelf = Shelf.under(request.out, asked.dataset, asked.classes, stand_in)
     try:
         dataset = datasets.named(asked.dataset, asked.task, asked.classes)
     except BlockedError as error:
         missing = Entry("", "planned" if request.dry_run else "blocked", message=str(error))
-        why = "Its data is not at hand now."
+        why = "its data is not at hand now."
     else:
         if found := shelf.find(dataset):
             return Entry("", "cached", found)
         if not request.dry_run:
             return Entry("", "done", shelf.measure(dataset))
-        why = "Its data, or the code that measures it, has changed since it was measured."
-        missing = Entry("", "planned", message=why if shelf.latest() else "")
-    return Entry("", "cached", old, why) if stored and (old := shelf.latest()) else missing
+        why = "its data, or the code that measures it, has changed since it was measured."
+        missing = Entry("", "planned", message=why if shelf.latest(asked.task) else "")
+    return Entry("", "cached", old, why) if stored and (old := shelf.latest(asked.task)) else missing
 
 
 def _entry(subject: Subject, job: Entry) -> Entry:

@@ -19,21 +19,21 @@ class Shelf:
     folder: Path
 
     @classmethod
-    def under(cls, out: Path, name: str, *choices: object) -> "Shelf":
-        """`choices` are whatever else decides which data the name stands for."""
-        return cls(out / "datasets" / f"{name}-{digest(choices)[:6]}")
+    def under(cls, out: Path, name: str, classes: str, stand_in: bool = False) -> "Shelf":
+        """With `stand_in`, generated scenes take the dataset's place."""
+        return cls(out / "datasets" / name / (f"{classes}-smoke" if stand_in else classes))
 
     def _file(self, dataset: Dataset) -> Path:
         content = {split: dataset.fingerprint(split) for split in dataset.splits}
         decisive = [content, dataset.generated, source_digests("harness.describe.measure")]
-        return self.folder / f"{digest(decisive)[:12]}.json"
+        return self.folder / f"{dataset.task}-{digest(decisive)[:12]}.json"
 
     def find(self, dataset: Dataset) -> Statistics | None:
         found = _read(self._file(dataset))
         return found and replace(found, departures=list(dataset.departures))
 
-    def latest(self) -> Statistics | None:
-        files = sorted(self.folder.glob("[!.]*.json"), key=lambda path: (path.stat().st_mtime, path))
+    def latest(self, task: str | None) -> Statistics | None:
+        files = sorted(self.folder.glob(f"{task or '[a-z]*'}-*.json"), key=lambda path: (path.stat().st_mtime, path))
         return _read(files[-1]) if files else None
 
     def measure(self, dataset: Dataset) -> Statistics:

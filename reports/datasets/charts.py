@@ -1,153 +1,130 @@
-"""Which charts a description has, as plain data. The page and the exported files are drawn from the same."""
+"""Which charts a description has. The page and the exported files show the same drawings."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from reports.datasets.layouts import Counts, contact_sheet, heat_map, level_bars, upright_bars
 from reports.datasets.measures import Part
-from reports.datasets.model import Description, Histogram, Pair, Statistics
+from reports.datasets.model import DatasetReport, Description, Histogram, Statistics
 from reports.datasets.sheets import label
+from reports.plots import Series, lines
+from reports.shapes import Drawing
 
 MOST_COUNTS, MOST_CLASSES = 10, 30
-CHANNEL_COLOURS = {"red": 1, "green": 3, "blue": 6}
-"""Places among the series colours."""
+_CHANNELS = {"red": 1, "green": 3, "blue": 6}
+"""The nearest of the series colours."""
+_Measured = list[tuple[str, Statistics]]
 
 
 @dataclass(frozen=True)
-class Series:
-    label: str
-    colour: int
-    values: list[float]
-
-
-@dataclass(frozen=True)
-class Bars:
+class Chart:
     title: str
-    unit: str
-    """What a bar's length measures. It starts with `%` where that is a share."""
-    categories: list[str]
-    series: list[Series]
-    axis: str = ""
-    """What the categories are, where they are steps of a quantity. Their bars then stand upright."""
-
-    @property
-    def top(self) -> float:
-        return max((value for each in self.series for value in each.values), default=0) or 1
-
-    def text(self, value: float) -> str:
-        if not self.unit.startswith("%"):
-            return f"{value:,.0f}"
-        return "0" if not value else "<0.1" if value < 0.05 else f"{value:.1f}"
+    drawing: Drawing
+    dataset: str = ""
+    """Where it shows one and does not name it itself."""
 
 
-@dataclass(frozen=True)
-class Curves:
-    title: str
-    unit: str
-    axis: str
-    places: list[float]
-    """The middle of each bin."""
-    series: list[Series]
-
-
-@dataclass(frozen=True)
-class Map:
-    title: str
-    cells: list[list[float]]
-
-    @property
-    def top(self) -> float:
-        return max(map(max, self.cells))
-
-
-@dataclass(frozen=True)
-class Gallery:
-    title: str
-    pairs: list[Pair]
-
-
-Chart = Bars | Curves | Map | Gallery
-_Measured = list[tuple[str, int, Statistics]]
-"""Each dataset with its label and colour."""
-
-
-def _shares(counts: list[int]) -> list[float]:
+def _shares(counts: Sequence[int]) -> list[float]:
     total = sum(counts) or 1
     return [100 * count / total for count in counts]
 
 
-def _middles(histogram: Histogram) -> list[float]:
-    return [(low + high) / 2 for low, high in pairwise(histogram.edges)]
+def _counts(name: str, style: int, values: Sequence[float], percent: bool = False) -> Counts:
+    """A share that is not zero never reads as zero."""
+    form = "{:.1f}" if percent else "{:,}"
+    return Counts(name, style, values, ["<0.1" if 0 < value < 0.05 else form.format(value) for value in values])
 
 
-def _balance(name: str, colour: int, found: Statistics) -> list[Chart]:
-    """Classes keep one order in all of a dataset's charts: that of their number of objects."""
+def _balance(name: str, style: int, found: Statistics) -> Iterator[Chart]:
+    """Classes keep one order in all three: the background, then by number of objects."""
     classes = sorted(found.classes, key=lambda each: (each.objects is not None, -(each.objects or 0)))[:MOST_CLASSES]
-    cut = f", the {MOST_CLASSES} with most objects" if len(found.classes) > MOST_CLASSES else ""
-    kinds = {
-        "objects": {each.name: each.objects for each in classes if each.objects is not None},
-        "images that have it": {each.name: each.images for each in classes},
-        "% of all pixels": {each.name: each.pixels_percent for each in classes},
-    }
-    return [
-        Bars(f"{name}: {what} by class{cut}", unit, list(values), [Series(name, colour, list(values.values()))])
-        for what, (unit, values) in zip(("objects", "images", "pixels"), kinds.items(), strict=True)
-    ]
+    cut = f" ({MOST_CLASSES} of {len(found.classes)} classes)" if len(found.classes) > MOST_CLASSES else ""
+    titles = {"objects": "Objects by class", "images": "Images by class", "pixels_percent": "Pixels by class, in %"}
+    for key, title in titles.items():
+        values = {each.name: value for each in classes if (value := getattr(each, key)) is not None}
+        if values:
+            counts = _counts(name, style, list(values.values()), key == "pixels_percent")
+            yield Chart(title + cut, level_bars(list(values), counts), name)
 
 
-def _upright(title: str, unit: str, axis: str, steps: list[str], measured: _Measured, counts: list[list[int]]) -> Bars:
+def _upright(measured: _Measured, steps: list[str], counts: list[list[int]], axis: str, unit: str) -> Drawing:
     """Datasets of different sizes are compared by shares."""
+    several = len(measured) > 1
     series = [
-        Series(name, colour, _shares(its) if len(measured) > 1 else list(its))
-        for (name, colour, _), its in zip(measured, counts, strict=True)
+        _counts(name, style, _shares(its) if several else its, several)
+        for style, ((name, _), its) in enumerate(zip(measured, counts, strict=True))
     ]
-    return Bars(title, f"% of {unit}" if len(measured) > 1 else unit, steps, series, axis)
+    return upright_bars(steps, series, axis, f"% of {unit}" if several else unit)
 
 
-def _counts(measured: _Measured) -> Bars:
-    most = max(len(found.images_by_objects) - 1 for *_, found in measured)
+def _per_image(measured: _Measured) -> Chart:
+    most = max(len(found.images_by_objects) - 1 for _, found in measured)
     last = min(most, MOST_COUNTS)
     steps = [*map(str, range(last)), f"{last}+" if most > last else str(last)]
-    padded = [found.images_by_objects + [0] * last for *_, found in measured]
+    padded = [found.images_by_objects + [0] * last for _, found in measured]
     counts = [[*each[:last], sum(each[last:])] for each in padded]
-    return _upright("Objects per image", "images", "objects in the image", steps, measured, counts)
+    return Chart("Objects per image", _upright(measured, steps, counts, "objects in the image", "images"))
 
 
-def _sizes(measured: _Measured) -> Bars:
-    histograms = [found.histograms["size"] for *_, found in measured]
-    inner = histograms[0].edges[1:-1]
+def _sizes(measured: _Measured) -> Chart:
+    inner = measured[0][1].histograms["size"].edges[1:-1]
     steps = [f"<{inner[0]:g}", *(f"{low:g}\N{EN DASH}{high:g}" for low, high in pairwise(inner)), f">{inner[-1]:g}"]
-    counts = [each.counts for each in histograms]
-    return _upright("Object sizes", "objects", "area, in % of the image", steps, measured, counts)
+    counts = [found.histograms["size"].counts for _, found in measured]
+    return Chart("Object sizes", _upright(measured, steps, counts, "area, in % of the image", "objects"))
 
 
-def _contrast(measured: _Measured, kind: str) -> Curves:
-    key = f"{kind}_contrast"
-    series = [Series(name, colour, _shares(found.histograms[key].counts)) for name, colour, found in measured]
-    places = _middles(measured[0][2].histograms[key])
-    return Curves(f"{kind.capitalize()} colour contrast", "% of objects", "Bhattacharyya distance", places, series)
+def _curve(name: str, style: int, histogram: Histogram) -> Series:
+    middles = [(low + high) / 2 for low, high in pairwise(histogram.edges)]
+    return Series(name, list(zip(middles, _shares(histogram.counts), strict=True)), style)
 
 
-def _channels(name: str, found: Statistics) -> Curves:
-    series = [Series(key, colour, _shares(found.histograms[key].counts)) for key, colour in CHANNEL_COLOURS.items()]
-    places = _middles(found.histograms["red"])
-    return Curves(f"{name}: channel intensity", "% of images", "mean intensity of the image", places, series)
+def _contrast(measured: _Measured, kind: str) -> Chart:
+    series = [_curve(name, style, found.histograms[f"{kind}_contrast"]) for style, (name, found) in enumerate(measured)]
+    return Chart(f"{kind.capitalize()} contrast", lines(series, "Bhattacharyya distance", "% of objects"))
+
+
+def _channels(name: str, found: Statistics) -> Chart:
+    series = [_curve(channel, style, found.histograms[channel]) for channel, style in _CHANNELS.items()]
+    return Chart("Channel intensity", lines(series, "mean intensity of the image", "% of images"), name)
 
 
 def charts(description: Description, part: Part) -> list[Chart]:
-    measured = [(label(entry), colour, found) for colour, (entry, found) in enumerate(description.measured)]
+    measured = [(label(entry), found) for entry, found in description.measured]
     match part if measured else None:
         case "balance":
-            return [chart for each in measured for chart in _balance(*each)]
+            return [chart for style, (name, found) in enumerate(measured) for chart in _balance(name, style, found)]
         case "counts":
-            return [_counts(measured)]
+            return [_per_image(measured)]
         case "sizes":
             return [_sizes(measured)]
         case "contrast":
             return [_contrast(measured, "global"), _contrast(measured, "local")]
         case "location":
-            return [Map(f"{name}: location of objects", found.location) for name, _, found in measured]
+            title = "objects that cover each place"
+            return [Chart("Location", heat_map(found.location, title), name) for name, found in measured]
         case "channels":
-            return [_channels(name, found) for name, _, found in measured]
-        case "gallery" | "samples":
-            return [Gallery(name, pairs) for name, _, found in measured if (pairs := getattr(found, part))]
+            return [_channels(name, found) for name, found in measured]
     return []
+
+
+def _galleries(description: Description, part: Part) -> list[Chart]:
+    shown = [(entry, getattr(found, part)) for entry, found in description.measured if part in ("gallery", "samples")]
+    return [Chart(part, contact_sheet(pairs), label(entry)) for entry, pairs in shown if pairs]
+
+
+def chart_files(report: DatasetReport, kind: str) -> Iterator[tuple[str, bytes]]:
+    """Every chart and gallery as `pdf` or `png`, each with a file name of its own."""
+    from reports.export import chart_file
+
+    found = [
+        chart
+        for description in report.descriptions
+        for part in description.parts
+        for chart in (*charts(description, part), *_galleries(description, part))
+    ]
+    for number, chart in enumerate(found, 1):
+        words = re.findall(r"\w+", f"{chart.title} {chart.dataset}".lower())
+        caption = f"{chart.dataset}: {chart.title.lower()}" if chart.dataset else ""
+        yield f"data-{number:02}-{'-'.join(words)[:60]}.{kind}", chart_file(chart.drawing, caption, kind)

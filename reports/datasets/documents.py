@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from reports.datasets.measures import MEASURES, TITLES
 from reports.datasets.model import DatasetReport, Description, Entry, Statistics
-from reports.datasets.sheets import Sheet, remarks, sheets
+from reports.datasets.sheets import Sheet, caveats, remarks, sheets
 from reports.text import csv_text, latex, markdown
 
 
@@ -17,7 +17,7 @@ def titled_sheets(description: Description) -> Iterator[tuple[str, Sheet]]:
 
 def _footer(description: Description) -> list[str]:
     source = [f"Published numbers: {description.source}"] if description.source else []
-    return source + [f"{heading}: {text}" for heading, text in remarks(description)]
+    return source + [f"{heading}: {text}" for heading, text in caveats(description) + remarks(description)]
 
 
 def _as_markdown(report: DatasetReport) -> str:

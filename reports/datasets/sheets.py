@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from reports.datasets.measures import MEASURES, Part
 from reports.datasets.model import Description, Entry, Statistics
 
+_KINDS: tuple[Literal["measured", "published"], ...] = ("measured", "published")
+
 
 class Heading(NamedTuple):
     text: str
@@ -26,7 +28,9 @@ class Sheet:
         return any(heading.kind == "published" for heading in self.headings)
 
     def titles(self, separator: str = " ") -> list[str]:
-        named = [f"{text}{separator}({kind})" if self.compares and kind != "about" else text for text, kind in self.headings]
+        named = [
+            f"{text}{separator}({kind})" if self.compares and kind != "about" else text for text, kind in self.headings
+        ]
         return [self.corner, *named]
 
 
@@ -78,9 +82,6 @@ def _classes(entry: Entry) -> list[Sheet]:
     return _sheet("Class", names, filled, label(entry))
 
 
-_KINDS: tuple[Literal["measured", "published"], ...] = ("measured", "published")
-
-
 def label(entry: Entry) -> str:
     """It goes on every table and chart, so that none passes for the official data when it is cut from the page."""
     found = entry.statistics
@@ -96,8 +97,7 @@ def sheets(description: Description, part: Part) -> list[Sheet]:
     return (_overview if part == "overview" else _measures)(description.entries, keys)
 
 
-def provenance(found: Statistics) -> str:
-    """What was measured."""
+def _provenance(found: Statistics) -> str:
     splits = ", ".join(f"{count:,} {split}" for split, count in found.splits.items())
     if found.task == "semantic":
         kind = f"label images. An object is a connected region of a class other than {found.classes[0].name}"
@@ -107,17 +107,19 @@ def provenance(found: Statistics) -> str:
     return f"{splits} {kind}{left_out if found.left_out else ''}."
 
 
-def remarks(description: Description) -> list[tuple[str, str]]:
-    """What a reader must know beside the numbers, each with its heading."""
+def caveats(description: Description) -> list[tuple[str, str]]:
+    """Why the numbers are not those of the dataset that they are named after, each with its heading."""
     found = []
     for entry, statistics in description.measured:
-        found.append((entry.label, " ".join(filter(None, [provenance(statistics), entry.message]))))
-        if statistics.departures and entry.published:
-            found.append(("Not comparable with the published numbers", f"{entry.label}: {_departures(statistics)}"))
-        elif statistics.departures:
-            found.append(("Not the official data", f"{entry.label}: {_departures(statistics)}"))
-    return found + [("Note", note) for note in description.notes]
+        heading = "Not comparable with the published numbers" if entry.published else "Not the official data"
+        if statistics.departures:
+            found.append((heading, f"{entry.label}: {'; '.join(statistics.departures)}."))
+        if entry.message:
+            found.append(("An earlier measurement", f"{entry.label}: {entry.message}"))
+    return found
 
 
-def _departures(found: Statistics) -> str:
-    return "; ".join(found.departures) + "."
+def remarks(description: Description) -> list[tuple[str, str]]:
+    """What was measured, and the suite's notes."""
+    data = [(entry.label, _provenance(found)) for entry, found in description.measured]
+    return data + [("Note", note) for note in description.notes]
