@@ -46,14 +46,16 @@ class Regions:
         """Regions too small to count, once all have been gone through."""
 
     def __iter__(self) -> Iterator[Object]:
-        for label in np.flatnonzero(self.pixels[1:]).tolist():
-            mask = (self.labels == label + 1).view(np.uint8)
-            _, numbered, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
+        for label in (np.flatnonzero(self.pixels[1:]) + 1).tolist():
+            mask = (self.labels == label).view(np.uint8)
+            rows, columns = _window(*cv2.boundingRect(mask))  # Numbering is the slowest step, and goes by area.
+            _, numbered, boxes, _ = cv2.connectedComponentsWithStats(mask[rows, columns], connectivity=8)
             kept = np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] >= SMALLEST_REGION) + 1
             self.left_out += len(boxes) - 1 - len(kept)
             for number in kept.tolist():
-                window = _window(*boxes[number, :4])
-                yield Object(label + 1, window, numbered[window] == number)
+                left, top, width, height, _ = boxes[number]
+                window = _window(columns.start + left, rows.start + top, width, height)
+                yield Object(label, window, numbered[_window(left, top, width, height)] == number)
 
 
 class Instances:
