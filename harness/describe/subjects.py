@@ -43,6 +43,9 @@ def make_subjects(name: str, spec: SuiteFile, document: Document) -> list[Subjec
             raise InputError(f"{place}: give a `dataset:`, or a `label:` for published numbers alone.")
         if any(label == each.label for each in subjects):
             raise InputError(f"{place}: two datasets are labelled '{label}'. Give each its own `label:`.")
+        official = OFFICIAL.get(entry.dataset or "")
+        if official and entry.task not in (None, official.task):
+            raise InputError(f"{place}: {official.title} is for {official.task} segmentation. Leave out `task:`.")
         try:
             TypeAdapter(DatasetName).validate_python(entry.dataset or "none")
         except ValidationError as error:

@@ -22,7 +22,9 @@ BLUE, RED = (0, 40, 200), (240, 0, 0)
 
 
 def opencv_distance(image, first, second):
-    histograms = [cv2.calcHist([image], [0, 1, 2], each.astype(np.uint8), [8] * 3, [0, 256] * 3) for each in (first, second)]
+    histograms = [
+        cv2.calcHist([image], [0, 1, 2], each.astype(np.uint8), [8] * 3, [0, 256] * 3) for each in (first, second)
+    ]
     return cv2.compareHist(*histograms, cv2.HISTCMP_BHATTACHARYYA)
 
 
@@ -96,7 +98,9 @@ def by_hand(tmp_path_factory):
     three = [(0, box(10 * index, 0, 5, 5)) for index in range(3)]
     whole = [(1, box(0, 0, 100, 100))]
     images = [(painted(BLUE, *((mask, RED) for _, mask in each)), each) for each in (four, three, [], whole)]
-    root = write_instances(tmp_path_factory.mktemp("hand"), ["fish", "reef", "robot"], train=images[:3], test=images[3:])
+    root = write_instances(
+        tmp_path_factory.mktemp("hand"), ["fish", "reef", "robot"], train=images[:3], test=images[3:]
+    )
     return measure(open_dataset(path=root))
 
 
@@ -161,7 +165,9 @@ def test_an_annotation_shows_each_instance_in_its_own_colour(by_hand):
 def test_images_are_not_kept(tmp_path, monkeypatch):
     monkeypatch.setattr("harness.describe.measure._THREADS", 1)
     shape = (240, 320)
-    images = [(painted((n, 0, 0), shape=shape), painted(0, (box(9, 9, 9, 9, shape), 1), shape=shape)) for n in range(120)]
+    images = [
+        (painted((n, 0, 0), shape=shape), painted(0, (box(9, 9, 9, 9, shape), 1), shape=shape)) for n in range(120)
+    ]
     dataset = open_dataset(path=write_label_images(tmp_path, "wa", train=images[1:], test=images[:1]))
     tracemalloc.start()
     measure(dataset)
