@@ -27,15 +27,16 @@ def _evenly(items: Sequence[int], count: int) -> list[int]:
 def choose(labels: Sequence[set[int]]) -> tuple[list[int], list[int]]:
     """From the classes of each image's objects, the places of the gallery and of further samples.
 
-    The gallery takes the middle image of each class, rarest first. The rest are evenly spaced.
+    The gallery takes an image of each class, rarest first. The rest are evenly spaced.
     """
     holders: dict[int, list[int]] = {}
     for index, classes in enumerate(labels):
         for label in sorted(classes):
             holders.setdefault(label, []).append(index)
     gallery: list[int] = []
-    for images in sorted(holders.values(), key=len)[:GALLERY]:
-        gallery += _evenly([index for index in images if index not in gallery], 1)
+    for turn, images in enumerate(sorted(holders.values(), key=len)[:GALLERY]):
+        if fresh := [index for index in images if index not in gallery]:
+            gallery.append(fresh[(2 * turn + 1) * len(fresh) // (2 * GALLERY)])  # Neighbouring frames look alike.
     annotated = [index for index, classes in enumerate(labels) if classes]
     gallery += _evenly([index for index in annotated if index not in gallery], GALLERY - len(gallery))
     return gallery, _evenly([index for index in annotated if index not in gallery], SAMPLES)

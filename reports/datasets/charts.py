@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from reports.datasets.layouts import Counts, contact_sheet, heat_map, level_bars, upright_bars
+from reports.datasets.layouts import Counts, contact_sheet, curves, heat_map, level_bars, upright_bars
 from reports.datasets.measures import Part
-from reports.datasets.model import DatasetReport, Description, Histogram, Statistics
+from reports.datasets.model import DatasetReport, Description, Statistics
 from reports.datasets.sheets import label
-from reports.plots import Series, lines
+from reports.plots import COLOURS
 from reports.shapes import Drawing
 
 MOST_COUNTS, MOST_CLASSES = 10, 30
-_CHANNELS = {"red": 1, "green": 3, "blue": 6}
-"""The nearest of the series colours."""
-_Measured = list[tuple[str, Statistics]]
+_CHANNELS = {"red": "bad", "green": "series-3", "blue": "series-6"}
+"""The nearest of the page's colours."""
+_Measured = list[tuple[str, str, Statistics]]
+"""Each dataset with its label and colour."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,15 @@ def _shares(counts: Sequence[int]) -> list[float]:
     return [100 * count / total for count in counts]
 
 
-def _counts(name: str, style: int, values: Sequence[float], percent: bool = False) -> Counts:
-    """A share that is not zero never reads as zero."""
-    form = "{:.1f}" if percent else "{:,}"
-    return Counts(name, style, values, ["<0.1" if 0 < value < 0.05 else form.format(value) for value in values])
+def _counts(name: str, colour: str, values: Sequence[float]) -> Counts:
+    """Of whole numbers, or of shares. One that is not zero never reads as zero."""
+    printed = [
+        f"{each:,}" if isinstance(each, int) else "<0.1" if 0 < each < 0.05 else f"{each:.1f}" for each in values
+    ]
+    return Counts(name, colour, values, printed)
 
 
-def _balance(name: str, style: int, found: Statistics) -> Iterator[Chart]:
+def _balance(name: str, colour: str, found: Statistics) -> Iterator[Chart]:
     """Classes keep one order in all three: the background, then by number of objects."""
     classes = sorted(found.classes, key=lambda each: (each.objects is not None, -(each.objects or 0)))[:MOST_CLASSES]
     cut = f" ({MOST_CLASSES} of {len(found.classes)} classes)" if len(found.classes) > MOST_CLASSES else ""
@@ -45,7 +48,7 @@ def _balance(name: str, style: int, found: Statistics) -> Iterator[Chart]:
     for key, title in titles.items():
         values = {each.name: value for each in classes if (value := getattr(each, key)) is not None}
         if values:
-            counts = _counts(name, style, list(values.values()), key == "pixels_percent")
+            counts = _counts(name, colour, list(values.values()))
             yield Chart(title + cut, level_bars(list(values), counts), name)
 
 
@@ -53,48 +56,48 @@ def _upright(measured: _Measured, steps: list[str], counts: list[list[int]], axi
     """Datasets of different sizes are compared by shares."""
     several = len(measured) > 1
     series = [
-        _counts(name, style, _shares(its) if several else its, several)
-        for style, ((name, _), its) in enumerate(zip(measured, counts, strict=True))
+        _counts(name, colour, _shares(its) if several else its)
+        for (name, colour, _), its in zip(measured, counts, strict=True)
     ]
     return upright_bars(steps, series, axis, f"% of {unit}" if several else unit)
 
 
 def _per_image(measured: _Measured) -> Chart:
-    most = max(len(found.images_by_objects) - 1 for _, found in measured)
+    most = max(len(found.images_by_objects) - 1 for *_, found in measured)
     last = min(most, MOST_COUNTS)
     steps = [*map(str, range(last)), f"{last}+" if most > last else str(last)]
-    padded = [found.images_by_objects + [0] * last for _, found in measured]
+    padded = [found.images_by_objects + [0] * last for *_, found in measured]
     counts = [[*each[:last], sum(each[last:])] for each in padded]
     return Chart("Objects per image", _upright(measured, steps, counts, "objects in the image", "images"))
 
 
 def _sizes(measured: _Measured) -> Chart:
-    inner = measured[0][1].histograms["size"].edges[1:-1]
+    inner = measured[0][2].histograms["size"].edges[1:-1]
     steps = [f"<{inner[0]:g}", *(f"{low:g}\N{EN DASH}{high:g}" for low, high in pairwise(inner)), f">{inner[-1]:g}"]
-    counts = [found.histograms["size"].counts for _, found in measured]
+    counts = [found.histograms["size"].counts for *_, found in measured]
     return Chart("Object sizes", _upright(measured, steps, counts, "area, in % of the image", "objects"))
 
 
-def _curve(name: str, style: int, histogram: Histogram) -> Series:
-    middles = [(low + high) / 2 for low, high in pairwise(histogram.edges)]
-    return Series(name, list(zip(middles, _shares(histogram.counts), strict=True)), style)
-
-
 def _contrast(measured: _Measured, kind: str) -> Chart:
-    series = [_curve(name, style, found.histograms[f"{kind}_contrast"]) for style, (name, found) in enumerate(measured)]
-    return Chart(f"{kind.capitalize()} contrast", lines(series, "Bhattacharyya distance", "% of objects"))
+    key = f"{kind}_contrast"
+    series = [_counts(name, colour, _shares(found.histograms[key].counts)) for name, colour, found in measured]
+    edges = measured[0][2].histograms[key].edges
+    return Chart(f"{kind.capitalize()} contrast", curves(edges, series, "Bhattacharyya distance", "% of objects"))
 
 
 def _channels(name: str, found: Statistics) -> Chart:
-    series = [_curve(channel, style, found.histograms[channel]) for channel, style in _CHANNELS.items()]
-    return Chart("Channel intensity", lines(series, "mean intensity of the image", "% of images"), name)
+    series = [_counts(key, colour, _shares(found.histograms[key].counts)) for key, colour in _CHANNELS.items()]
+    drawing = curves(found.histograms["red"].edges, series, "mean intensity of the image", "% of images")
+    return Chart("Channel intensity", drawing, name)
 
 
 def charts(description: Description, part: Part) -> list[Chart]:
-    measured = [(label(entry), found) for entry, found in description.measured]
+    measured = [
+        (label(entry), f"series-{index % COLOURS}", found) for index, (entry, found) in enumerate(description.measured)
+    ]
     match part if measured else None:
         case "balance":
-            return [chart for style, (name, found) in enumerate(measured) for chart in _balance(name, style, found)]
+            return [chart for each in measured for chart in _balance(*each)]
         case "counts":
             return [_per_image(measured)]
         case "sizes":
@@ -103,9 +106,9 @@ def charts(description: Description, part: Part) -> list[Chart]:
             return [_contrast(measured, "global"), _contrast(measured, "local")]
         case "location":
             title = "objects that cover each place"
-            return [Chart("Location", heat_map(found.location, title), name) for name, found in measured]
+            return [Chart("Location", heat_map(found.location, title), name) for name, _, found in measured]
         case "channels":
-            return [_channels(name, found) for name, found in measured]
+            return [_channels(name, found) for name, _, found in measured]
     return []
 
 

@@ -4,15 +4,17 @@ import io
 from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image
 
 from reports.axes import frame, linear
 from reports.datasets.model import Pair
-from reports.plots import BOTTOM, COLOURS, LEFT, TOP, WIDTH
-from reports.shapes import Box, Drawing, Mark, Picture, Shape, Text, shortened, text_width
+from reports.plots import BOTTOM, LEFT, TOP, WIDTH
+from reports.shapes import Box, Dot, Drawing, Line, Mark, Picture, Shape, Text, shortened, text_width
 
+_LEGEND, _LEGEND_PITCH = BOTTOM + 54, 18
 _RAMP = [(8, 24, 48), (16, 78, 122), (14, 149, 168), (126, 208, 160), (252, 240, 170)]
 """From few to many. It grows lighter all the way, so that it reads in grey print."""
 
@@ -20,13 +22,18 @@ _RAMP = [(8, 24, 48), (16, 78, 122), (14, 149, 168), (126, 208, 160), (252, 240,
 @dataclass(frozen=True)
 class Counts:
     label: str
-    style: int
+    colour: str
     values: Sequence[float]
     printed: Sequence[str]
 
-    @property
-    def colour(self) -> str:
-        return f"series-{self.style % COLOURS}"
+
+def _legend(place: int, counts: Counts) -> list[Shape]:
+    line = _LEGEND + _LEGEND_PITCH * place
+    return [Box(4, line - 6, 12, 12, counts.colour), Text(22, line, shortened(counts.label, 60), colour="ink")]
+
+
+def _framed(ground: list[Shape], marks: list[Mark]) -> Drawing:
+    return Drawing(WIDTH, _LEGEND + _LEGEND_PITCH * len(marks) - 7, ground, marks)
 
 
 def level_bars(names: Sequence[str], counts: Counts) -> Drawing:
@@ -56,18 +63,26 @@ def upright_bars(steps: Sequence[str], series: Sequence[Counts], x_title: str, y
     ground += [Text(x(index + 0.5), BOTTOM + 14, step, "middle", size=11) for index, step in enumerate(steps)]
     marks = []
     for place, each in enumerate(series):
-        line = BOTTOM + 54 + 18 * place
-        shapes: list[Shape] = [
-            Box(4, line - 6, 12, 12, each.colour),
-            Text(22, line, shortened(each.label, 60), colour="ink"),
-        ]
+        shapes = _legend(place, each)
         for index, (value, text) in enumerate(zip(each.values, each.printed, strict=True)):
             left = x(index + 0.09) + place * width
             shapes.append(Box(left, y(value), width - 1, BOTTOM - y(value), each.colour))
             shapes += [Text(left + width / 2, y(value) - 8, text, "middle", "ink", 10)] * numbered
         lines = (f"{step}: {text}" for step, text in zip(steps, each.printed, strict=True))
         marks.append(Mark("\n".join([each.label, *lines]), shapes))
-    return Drawing(WIDTH, BOTTOM + 47 + 18 * len(series), ground, marks)
+    return _framed(ground, marks)
+
+
+def curves(edges: Sequence[float], series: Sequence[Counts], x_title: str, y_title: str) -> Drawing:
+    """Histograms as lines through the middle of each bin, on an axis that spans all bins."""
+    x = linear(edges, LEFT, WIDTH - 14, margin=0)
+    y = linear([0, *(value for each in series for value in each.values)], BOTTOM, TOP)
+    places, marks = [x((low + high) / 2) for low, high in pairwise(edges)], []
+    for index, each in enumerate(series):
+        points = list(zip(places, map(y, each.values), strict=True))
+        dots = [Dot(*point, each.colour, 2.2) for point in points]
+        marks.append(Mark(each.label, [Line(points, each.colour, 2), *dots, *_legend(index, each)]))
+    return _framed(frame(x, y, x_title, y_title), marks)
 
 
 def _shaded(shares: np.ndarray) -> bytes:

@@ -71,7 +71,8 @@ def _classes(entry: Entry) -> list[Sheet]:
     names = list(dict.fromkeys([*entry.definitions, *found]))
     columns: dict[str, dict[str, str]] = {}
     for name, each in found.items():
-        cells = {"Images": f"{each.images:,}", "Pixels": f"{each.pixels_percent:.2f}%"}
+        share = "<0.01%" if 0 < each.pixels_percent < 0.005 else f"{each.pixels_percent:.2f}%"
+        cells = {"Images": f"{each.images:,}", "Pixels": share}
         cells["Objects"] = "" if each.objects is None else f"{each.objects:,}"
         cells |= {f"in {split}": f"{count:,}" for split, count in each.objects_by_split.items()}
         for text, cell in cells.items():
@@ -87,7 +88,7 @@ def label(entry: Entry) -> str:
     found = entry.statistics
     if not found or not found.departures:
         return entry.label
-    return f"{entry.label} ({'generated' if found.generated else 'other'} data)"
+    return f"{entry.label} ({'generated' if found.generated else 'unofficial'} data)"
 
 
 def sheets(description: Description, part: Part) -> list[Sheet]:

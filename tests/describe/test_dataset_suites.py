@@ -37,7 +37,7 @@ def test_missing_data_blocks_its_row_and_the_published_numbers_still_show(cli, s
     assert usis["published"] == {"images": 10_632, "most_objects": 9}
     assert (usis["measured"]["images"], usis["measured"]["most_objects"]) == (3, 5)
     for text in (Path(done.json["report"]).read_text(), cli("run", TABLE1, "--data", f"usis10k={sample}").out):
-        for expected in ("ILSO", "10,300", "USIS10K (other data)", "Not comparable with the published numbers"):
+        for expected in ("ILSO", "10,300", "USIS10K (unofficial data)", "Not comparable with the published numbers"):
             assert expected in text
 
 

@@ -149,7 +149,7 @@ def test_images_of_any_shape_are_stretched_to_one_frame(tmp_path):
 def test_the_gallery_has_every_rare_class_and_no_image_twice():
     labels = [{0}] * 50 + [set()] * 50 + [{0, 1}, {2}, {2}, {2}]
     first, further = gallery.choose(labels)
-    assert first[:2] == [100, 102]
+    assert first[:2] == [100, 101]
     assert len({*first, *further}) == 18
     assert all(labels[index] for index in first + further)
 
