@@ -55,6 +55,7 @@ def measure(dataset: Dataset) -> Statistics:
         generated=dataset.generated,
         departures=list(dataset.departures),
         splits={name: len(split) for name, split in dataset.splits.items()},
+        split_note=_split_note(dataset),
         fingerprints={name: dataset.fingerprint(name) for name in dataset.splits},
         left_out=left_out,
         summary={"classes": len(dataset.classes)} | _summary(objects, counts, channels, location),
@@ -65,6 +66,12 @@ def measure(dataset: Dataset) -> Statistics:
         gallery=first,
         samples=further,
     )
+
+
+def _split_note(dataset: Dataset) -> str:
+    if dataset.drawn:
+        return "the split was drawn by harness"
+    return "test is the folder's validation split" if dataset.tests_on_val else ""
 
 
 def _mean(values: np.ndarray, unit: float = 1) -> float | None:

@@ -8,7 +8,7 @@ from harness.describe.output import Described
 from harness.describe.store import Shelf
 from harness.describe.subjects import Subject
 from harness.engine.datasets import Datasets
-from harness.errors import BlockedError
+from harness.errors import BlockedError, InputError
 from harness.suite.load import Suite
 from harness.suite.plan import Request, chosen_subjects
 from reports.datasets.measures import PARTS
@@ -47,7 +47,9 @@ def _job(subject: Subject, datasets: Datasets, stored: bool) -> Entry:
     shelf = Shelf.under(request.out, asked.dataset, asked.classes, stand_in)
     try:
         dataset = datasets.named(asked.dataset, asked.task, asked.classes)
-    except BlockedError as error:
+    except (BlockedError, InputError) as error:
+        if isinstance(error, InputError) and not stored:
+            raise
         missing = Entry("", "planned" if request.dry_run else "blocked", message=str(error))
         why = "its data is not at hand now."
     else:

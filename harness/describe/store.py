@@ -1,6 +1,6 @@
 """Statistics as files, named by the data and the code that gave them."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -25,12 +25,12 @@ class Shelf:
 
     def _file(self, dataset: Dataset) -> Path:
         content = {split: dataset.fingerprint(split) for split in dataset.splits}
-        decisive = [content, dataset.generated, source_digests("harness.describe.measure")]
+        origin = [dataset.generated, dataset.departures, dataset.drawn, dataset.tests_on_val]
+        decisive = [content, origin, source_digests("harness.describe.measure")]
         return self.folder / f"{dataset.task}-{digest(decisive)[:12]}.json"
 
     def find(self, dataset: Dataset) -> Statistics | None:
-        found = _read(self._file(dataset))
-        return found and replace(found, departures=list(dataset.departures))
+        return _read(self._file(dataset))
 
     def latest(self, task: str | None) -> Statistics | None:
         files = sorted(self.folder.glob(f"{task or '[a-z]*'}-*.json"), key=lambda path: (path.stat().st_mtime, path))

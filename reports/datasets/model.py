@@ -49,6 +49,8 @@ class Statistics:
     departures: list[str]
     """How it differs from the official dataset of its name."""
     splits: dict[str, int]
+    split_note: str
+    """Where the splits are not simply the folder's own."""
     fingerprints: dict[str, str]
     left_out: int
     """Crowds and empty masks, or regions of a few pixels."""

@@ -100,12 +100,12 @@ def sheets(description: Description, part: Part) -> list[Sheet]:
 
 def _provenance(found: Statistics) -> str:
     splits = ", ".join(f"{count:,} {split}" for split, count in found.splits.items())
-    if found.task == "semantic":
-        kind = f"label images. An object is a connected region of a class other than {found.classes[0].name}"
-        left_out = f"; specks left out: {found.left_out:,}"
-    else:
-        kind, left_out = "images with instance masks", f"; crowds and empty masks left out: {found.left_out:,}"
-    return f"{splits} {kind}{left_out if found.left_out else ''}."
+    sentences = [f"{splits} images" + (f" ({found.split_note})" if found.split_note else "")]
+    if semantic := found.task == "semantic":
+        sentences.append(f"An object is a connected region of a class other than {found.classes[0].name}")
+    if found.left_out:
+        sentences.append(f"{'Specks' if semantic else 'Crowds and empty masks'} left out: {found.left_out:,}")
+    return ". ".join(sentences) + "."
 
 
 def caveats(description: Description) -> list[tuple[str, str]]:
