@@ -9,6 +9,8 @@ from typing import Any
 from hotcoco import mask as rle
 
 from harness.data.model import Split
+from harness.errors import InputError
+from harness.method import Task
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,11 @@ def choose_threshold(split: Split, predictions: Iterable[Any]) -> Threshold | No
             choices.append((error, lower - score, (score + lower) / 2))
     least, _, value = min(choices)  # Among equals, the widest gap.
     return Threshold(value, len(countable), least / len(countable))
+
+
+def check_threshold(value: float | None, task: Task) -> None:
+    """Of one that a user gives."""
+    if value is not None and task == "semantic":
+        raise InputError("a threshold is for counting instances, and this run is semantic. Leave it out.")
+    if value is not None and not 0 <= value <= 1:
+        raise InputError(f"threshold cannot be {value}: give a score from 0 to 1.")

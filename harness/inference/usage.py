@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.files import atomic, read_record, write_record
 from harness.inference.threshold import Threshold, choose_threshold
 from harness.recipe import Size
-from harness.scoring.instance import read_predictions
+from harness.scoring.predictions import read_predictions
 
 USAGE, ENHANCER = "usage.json", "enhancer.weights"
 MEASURED_IMAGES = 100

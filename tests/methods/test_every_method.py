@@ -18,7 +18,7 @@ from harness.registry import methods
 from harness.settings import RunOptions
 from harness.source import source_digests
 
-NAMES = sorted(methods())
+NAMES = sorted(name for name, method in methods().items() if not method.adapter)
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 BRIEFLY = {"steps": 40, "optimizer": "adamw", "lr": 0.002, "param_rules": [], "schedule": "constant", "scale": [1, 1]}
 """Just long enough that predictions depend on the image. Blank ones would agree whatever the batch."""

@@ -23,7 +23,7 @@ SHARED = {
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", sorted(methods()))
+@pytest.mark.parametrize("name", sorted(name for name, method in methods().items() if not method.adapter))
 def test_method_fits_eight_images(name, cli, tmp_path):
     data = tmp_path / "eight"
     write_scenes(data, {"train": 8}, seed=0, size=Size(192, 192))

@@ -1,0 +1,133 @@
+"""What training leaves in a run for later use: the count threshold, the enhancer, and the bundle of frozen weights."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+import harness
+from harness.compute.models import Model
+from harness.data.coco import encode
+from harness.data.model import Annotation, Sample, Split
+from harness.inference.threshold import choose_threshold
+from harness.weights import WeightsInfo
+from tests.harness.inference.known import BLOBS, CLASSES, NEGATIVE, Negative, discs
+
+DOT = encode(np.ones((1, 1), bool))
+
+
+def split_of(labels_by_image, crowds=()):
+    objects = [tuple(Annotation(n, DOT, crowd=id in crowds) for n in own) for id, own in enumerate(labels_by_image)]
+    return Split(tuple(Sample(str(id), Path(), id=id, objects=own) for id, own in enumerate(objects)), (7, 3))
+
+
+def detection(image, label, score, mask=DOT):
+    return {"image_id": image, "category_id": (7, 3)[label], "score": score, "segmentation": mask}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_threshold_counts_better_than_the_chosen_one(seed):
+    rng = np.random.default_rng(seed)
+    truth = [rng.integers(2, size=rng.integers(5)).tolist() for _ in range(6)]
+    found = [(int(rng.integers(6)), int(rng.integers(2)), int(rng.integers(12)) / 12) for _ in range(30)]
+
+    def error(threshold):
+        counts = Counter((image, label) for image, label, score in found if score >= threshold)
+        return sum(abs(counts[image, label] - truth[image].count(label)) for image, label in np.ndindex(6, 2)) / 6
+
+    chosen = choose_threshold(split_of(truth), [detection(*each) for each in found])
+    assert error(chosen.value) == chosen.error == min(error(score) for _, _, score in found)
+
+
+def test_crowds_and_empty_masks_do_not_move_the_threshold():
+    empty = detection(0, 0, 0.9, encode(np.zeros((1, 1), bool)))
+    found = [empty, detection(0, 0, 0.6), detection(0, 0, 0.2), detection(1, 0, 0.1)]
+    assert vars(choose_threshold(split_of([[0], [0]], crowds=[1]), found)) == {"value": 0.4, "images": 1, "error": 0}
+    assert choose_threshold(split_of([[0]]), []) is choose_threshold(split_of([[]]), found) is None
+
+
+def write_split(name, true, false):
+    """One image with a labelled disc and an unlabelled one, of these brightnesses."""
+    Path("data", name).mkdir(parents=True)
+    image = discs((640, 480), 20 + len(name), [(100, 100, 0, true), (300, 300, 0, false)])
+    Image.fromarray(image).save(f"data/{name}/{name}.png")
+    coco = {
+        "images": [{"id": 1, "file_name": f"{name}.png", "width": 640, "height": 480}],
+        "categories": [{"id": id, "name": each} for id, each in enumerate(CLASSES, 1)],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "segmentation": encode(image[..., 0] == true)}],
+    }
+    Path("data", name, "_annotations.coco.json").write_text(json.dumps(coco))
+
+
+@pytest.mark.parametrize("validated", [True, False])
+def test_a_run_carries_the_threshold_of_its_validation_split_and_never_one_of_test(cli, toy, offered, validated):
+    offered["blobs"] = BLOBS
+    for name, brightnesses in {
+        "train": (250, 240),
+        "test": (240, 200),
+        **({"val": (102, 51)} if validated else {}),
+    }.items():
+        write_split(name, *brightnesses)
+    [row] = toy(rows="[{method: blobs, set: {batch: 1}}]", data="data").rows
+    run, images = shutil.move(row["run"], "moved"), shutil.move("data/test", "new")
+    shutil.rmtree("data")
+    done = cli("predict", run, images, "--json")
+    chosen = {"source": "validation", "value": pytest.approx(0.3), "images": 1, "error": 0}
+    assert done.json["threshold"] == (chosen if validated else {"source": "default", "value": 0.5})
+    assert ("chosen on 1 validation images" in done.err) == validated
+
+
+def assert_predicts_as_scored(run, scenes, stored, **options):
+    model, images = harness.load_run(run, **options), sorted(scenes.glob("test/images/*"))
+    assert len(np.unique(stored)) > 1
+    assert (np.array([model.predict(image).mask for image in images]) != stored).sum() <= 8
+
+
+def stored_labels(row):
+    return np.array([Image.open(path) for path in sorted(Path(row["predictions"]).glob("*.png"))])
+
+
+def test_a_moved_run_applies_its_enhancer_also_in_onnx(cli, toy, scenes, offered):
+    offered["negative"] = NEGATIVE
+    Model(Negative(), WeightsInfo("negative", [], False, {})).save(Path("enhancer.safetensors"))
+    [row] = toy("--set", "enhancer=negative", "--set", "enhancer_weights=enhancer.safetensors").rows
+    stored, run = stored_labels(row), Path(shutil.move(row["run"], "moved"))
+    shutil.rmtree("runs")
+    Path("enhancer.safetensors").unlink()
+    assert_predicts_as_scored(run, scenes, stored)
+    assert harness.load_run(run).trained_on == (128, 96)
+    exported = cli("export", run, "--json").json
+    assert (exported["enhancer"], exported["image_size"]) == ("negative", "128x96")
+
+    (run / "enhancer.weights").rename("elsewhere")  # As in a run of a release that kept no copy.
+    done = cli("predict", run, scenes / "test/images")
+    assert (done.code, "--set enhancer_weights=FILE" in done.err) == (1, True)
+    assert cli("export", run, "--bundle", "--set", "enhancer_weights=elsewhere").code == 0
+    assert_predicts_as_scored(run, scenes, stored)
+
+
+def test_a_bundle_works_without_the_frozen_file_and_takes_no_other(cli, toy, scenes):
+    for seed, name in enumerate(("stem", "other")):
+        torch.manual_seed(seed)
+        save_file(torch.nn.Conv2d(3, 8, 3).state_dict(), name)
+    rows = "[{method: toy, set: {starts_from: 'https://example.org/stem'}}]"
+    [row] = toy("--set", "pretrained=stem", rows=rows).rows
+    run, stored = row["run"], stored_labels(row)
+    assert cli("export", run, "--bundle", "--out", "bundle").code == 0
+    Path("stem").rename("found")
+    assert_predicts_as_scored("bundle", scenes, stored)
+    assert toy("--set", "init=bundle", rows=rows).rows[0]["status"] == "done"
+
+    lost = cli("predict", run, scenes / "test/images")
+    assert (lost.code, "--bundle" in lost.err, "pretrained=false" in lost.err) == (1, True, False)
+    assert "trained on another 'stem' file" in cli("export", run, "--bundle", "--set", "pretrained=other").err
+    assert "exists already" in cli("export", run, "--bundle", "--out", "bundle").err
+    assert len(cli("export", run, "--bundle", "--set", "pretrained=found", "--json").json["files"]) == 1
+    Path("found").unlink()
+    assert_predicts_as_scored(run, scenes, stored)
