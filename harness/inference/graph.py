@@ -50,7 +50,7 @@ class Graph(nn.Module):
         self.inner = input_size(size, own.recipe)
         self.padded = padded_size([self.inner], own.recipe)
         self.mean, self.std = torch.tensor(own.recipe.mean), torch.tensor(own.recipe.std)
-        self.order, self.outputs = torch.tensor(own.order), torch.tensor(own.outputs)
+        self.order, self.outputs = torch.tensor(own.order), torch.tensor(own.outputs, dtype=torch.uint8)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         height, width = image.shape[1:3]
@@ -59,7 +59,7 @@ class Graph(nn.Module):
             pixels = enhanced(self.enhancer, resized(pixels, self.enhancer_size)).float()
         pixels = ((resized(pixels, self.inner) - self.mean) / self.std).permute(2, 0, 1)[None]
         pixels = F.pad(pixels, (0, self.padded.width - self.inner.width, 0, self.padded.height - self.inner.height))
-        logits = self.network(pixels).index_select(1, self.order)
+        logits = self.network(pixels)
         shape = tuple(
             (2 * side * padded + inner) // (2 * inner) if padded > inner else side
             for side, padded, inner in zip((height, width), self.padded[::-1], self.inner[::-1], strict=True)
@@ -67,7 +67,7 @@ class Graph(nn.Module):
         if self.plain:
             labels = F.interpolate(logits, shape, mode="bilinear", align_corners=self.network.align_corners).argmax(1)
         else:
-            labels = self.outputs[self.network.predict(pixels, shape)]
+            labels = self.network.predict(pixels, shape)
         if self.padded != self.inner:
             labels = labels.index_select(1, torch.arange(height)).index_select(2, torch.arange(width))
-        return labels.to(torch.uint8), logits
+        return self.outputs[labels], logits.index_select(1, self.order)

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 import harness
+from harness.data.images import read_image
 from harness.inference.model import TrainedModel
 from tests.harness.inference.known import discs, write_video
 
@@ -218,13 +218,12 @@ def test_moved_runs_of_format_1_predict_what_they_stored(cli):
     [images] = STORED.glob("generated/*/test/images")
     semantic, instance = (shutil.copytree(next(STORED.glob(f"{name}-*")), name) for name in ("segformer", "s4net"))
     assert cli("predict", semantic, images, "--out", "labels").code == 0
-    assert len(stored := list(Path(semantic).glob("test-*/predictions/*.png"))) == 4
+    stored = list(Path(semantic).glob("test-*/predictions/*.png"))
+    assert len(stored) == 4
     for path in stored:
         assert (np.asarray(Image.open(path)) != Image.open(f"labels/masks/{path.name}")).sum() <= 8
     assert cli("predict", instance, images, "--out", "objects", "--threshold", "0", "--json").json["cap"] == 20
     stored = json.loads(next(Path(instance).glob("test-*/predictions.json")).read_text())
-    shown = [each["score"] for each in stored if coco_mask.area(each["segmentation"])]
-    assert len(shown) > 10
-    assert sorted(each["score"] for each in COCO("objects/coco.json").anns.values()) == pytest.approx(
-        sorted(shown), abs=1e-4
-    )
+    image = read_image(min(images.iterdir()))
+    found = harness.load_run(instance).network.detect(image, harness.Size(*image.shape[1::-1]))  # Its masks are empty.
+    assert found.scores == pytest.approx([each["score"] for each in stored[:20]], abs=1e-4)
