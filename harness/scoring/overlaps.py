@@ -125,6 +125,10 @@ class _Truth:
         return pairs[pairs["iou"] >= least]
 
 
+def objects_digest(dataset: Dataset, split: Split) -> str:
+    return _Truth(dataset, split, False).digest
+
+
 def find_overlaps(dataset: Dataset, split: Split, path: Path, least: float = 0.5, across: bool = False) -> Overlaps:
     """Pairs have an IoU of `least` or more. They are of one class, unless `across` is set."""
     truth, count = _Truth(dataset, split, across), 0

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from harness.data.model import Dataset
 from harness.scoring.instance import instance_scores, match
-from harness.scoring.overlaps import find_overlaps
+from harness.scoring.overlaps import find_overlaps, objects_digest
 from harness.scoring.scores import Scores
-from harness.scoring.semantic import count_pixels, semantic_scores
+from harness.scoring.semantic import count_pixels, masks_digest, semantic_scores
 
 if TYPE_CHECKING:
     from harness.scoring.evidence import Evidence
@@ -25,3 +25,8 @@ def score_with_evidence(dataset: Dataset, split: str, predictions: Path) -> "tup
     overlaps = find_overlaps(dataset, dataset.splits[split], predictions)
     matches = match(overlaps)
     return instance_scores(overlaps, matches), matches
+
+
+def truth_digest(dataset: Dataset, split: str = "test") -> str:
+    """Of a split's labels, as its evidence and estimates carry it. Stored entries rely on it staying the same."""
+    return (masks_digest if dataset.task == "semantic" else objects_digest)(dataset, dataset.splits[split])

@@ -87,6 +87,14 @@ def _merged(matrix: np.ndarray, protocol: Protocol) -> np.ndarray:
     return into.T @ matrix @ into
 
 
+def _image_digest(truth: np.ndarray) -> str:
+    return xxhash.xxh3_64_hexdigest(truth.tobytes(), seed=truth.shape[1])
+
+
+def masks_digest(dataset: Dataset, split: Split) -> str:
+    return digest([_image_digest(read_truth(sample, dataset)) for sample in split.samples])
+
+
 def _count_image(sample: Sample, path: Path, dataset: Dataset, inspect: Inspector | None) -> tuple[np.ndarray, str]:
     """(protocols, 3, classes) counts, and a digest of the truth."""
     truth, predicted = read_truth(sample, dataset), read_labels(path, dataset)
@@ -104,7 +112,7 @@ def _count_image(sample: Sample, path: Path, dataset: Dataset, inspect: Inspecto
     if inspect:
         inspect(*labels[sizes[0]])
     counts = [margins(_merged(matrices[size], each)) for size, each in zip(sizes, dataset.protocols, strict=True)]
-    return np.array(counts), xxhash.xxh3_64_hexdigest(labels[sizes[0]][0].tobytes())
+    return np.array(counts), _image_digest(truth)
 
 
 def count_pixels(dataset: Dataset, split: Split, predictions: Path, inspect: Inspector | None = None) -> Pixels:
