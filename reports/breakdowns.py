@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from reports.comparison import cells_of, name_cells, results_of, row_name
+from reports.comparison import cells_of, headline, name_cells, results_of, row_name
 from reports.model import Column, Result, Table, Values
 
 PRINTED_DIGIT = 100_000
@@ -38,6 +39,18 @@ class Matrix:
 
 
 @dataclass(frozen=True)
+class Slices:
+    """Measured scores of one dataset column, by row and by part of the test set."""
+
+    column: Column
+    metric: str
+    facets: dict[str, dict[str, Any]]
+    """What the test set is cut by, each with its `about` and `groups`, as the first row has them."""
+    rows: list[tuple[str, list[dict[str, Any]]]]
+    """Each with the groups of all facets."""
+
+
+@dataclass(frozen=True)
 class Problem:
     status: str
     scope: str
@@ -66,12 +79,39 @@ def protocols(table: Table) -> list[Matrix]:
     return _matrices(table, lambda result: result.protocols)
 
 
+def conditions(table: Table) -> list[Slices]:
+    return _slices(table, lambda result: result.analysis.get("conditions"))
+
+
+def sizes(table: Table) -> list[Slices]:
+    return _slices(table, lambda result: {"size": each} if (each := result.analysis.get("sizes")) else None)
+
+
+def _slices(table: Table, facets_of: Callable[[Result], dict[str, Any] | None]) -> list[Slices]:
+    found = []
+    for column in table.columns:
+        cut = [(row_name(table, row), each) for row, result in results_of(table, column) if (each := facets_of(result))]
+        if cut:
+            first = cut[0][1]
+            places = [(name, group["label"]) for name, facet in first.items() for group in facet["groups"]]
+            rows = []
+            for label, facets in cut:
+                groups = {(name, group["label"]): group for name, facet in facets.items() for group in facet["groups"]}
+                rows.append((label, [groups.get(place, {}) for place in places]))
+            found.append(Slices(column, next(iter(first.values())).get("metric", headline(table, column)), first, rows))
+    return found
+
+
 def problems(table: Table) -> list[Problem]:
-    """Failed and blocked cells. Those with the same message are listed together."""
+    """Cells that failed, are blocked, are stale or have a message. Those with the same one are listed together."""
     cells: dict[tuple[str, str], set[tuple[int, str]]] = {}
     for index, _, column, result in cells_of(table):
-        if result.status in ("failed", "blocked"):
-            cells.setdefault((result.status, result.message), set()).add((index, column.label))
+        if result.status in ("failed", "blocked") or result.message:
+            status = {"planned": "not run", "done": "note", "cached": "note"}.get(result.status, result.status)
+            cells.setdefault((status, result.message), set()).add((index, column.label))
+        if result.stale:
+            message = f"{'; '.join(result.stale).capitalize()}. Running it today may give another result."
+            cells.setdefault(("older code", message), set()).add((index, column.label))
     return [Problem(status, name_cells(table, places), message) for (status, message), places in cells.items()]
 
 
@@ -80,8 +120,7 @@ def _matrices(table: Table, values_of: Callable[[Result], Values]) -> list[Matri
     for column in table.columns:
         scored = [(row, result) for row, result in results_of(table, column) if values_of(result)]
         if scored:
-            metric = "mAP" if any("mAP" in result.measured for _, result in scored) else "mIoU"
             headings = list(dict.fromkeys(name for _, result in scored for name in values_of(result)))
             rows = [(row_name(table, row), values_of(result)) for row, result in scored]
-            matrices.append(Matrix(column, metric, headings, rows))
+            matrices.append(Matrix(column, headline(table, column), headings, rows))
     return matrices

@@ -1,103 +1,132 @@
-"""Which line charts a table has, as plain data. `reports.drawing` draws them."""
+"""Every chart of a table, for its page and for export."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from statistics import fmean
 
-from reports.comparison import main_metrics, results_of, row_name, withheld
+from reports import pareto, plots
+from reports.comparison import headline, rank_text, results_of, row_name, timed_on
+from reports.curves import sweep_charts, training_charts
 from reports.model import Column, Table
-from reports.numbers import PARAMETERS, heading, known
+from reports.numbers import bounds, heading, known, number, paired, signed
+from reports.shapes import Chart, shortened
 
-Points = list[tuple[float, float]]
-COLOURS = 8
-"""How many series colours the style sheet has. Further rows repeat them with other dashes."""
-MOST_POINTS = 200
-
-
-@dataclass(frozen=True)
-class Series:
-    label: str
-    style: str
-    """Its classes in the style sheet."""
-    points: Points
+MOST_CLASSES = 20
+"""A confusion matrix shows so many, and precision-recall curves are drawn for no more."""
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    axis: str
-    """The title of the horizontal axis."""
-    series: list[Series]
-    discrete: bool = False
-    """Each point is a row of the table, and gets a tick."""
-    logarithmic: bool = False
-    caveat: str = ""
+def column_charts(table: Table, column: Column, preset: str) -> dict[str, list[Chart]]:
+    """By part of the page."""
+    return {
+        "sweep": sweep_charts(table, column, preset),
+        "ranking": [*_scores(table, column), *_pairs(table, column)],
+        "costs": list(_costs(table, column)),
+        "classes": [*_confusions(table, column), *_precisions(table, column)],
+        "errors": list(_errors(table, column)),
+        "curves": training_charts(table, column),
+    }
 
 
-def sweep_charts(table: Table, column: Column, preset: str) -> list[Chart]:
-    """The paper's line chart, one metric at a time. Series that are not comparable never share a vertical axis."""
-    if table.chart is None:
-        return []
-    placed = [(row.x, result) for row, result in results_of(table, column) if known(row.x)]
-    noted = any(row.note and result.published for row, result in results_of(table, column))
-    source = "Published (see the notes)" if noted else "Published"
-    charts = []
-    for metric in dict.fromkeys([*main_metrics(table, column), "gflops"]):
-        unit = 1e6 if metric in PARAMETERS else 1
-        published = _points(((x, result.published.get(metric)) for x, result in placed), unit)
-        measured = _points(((x, result.measured.get(metric)) for x, result in placed), unit)
-        both = [Series(source, "published", published), Series("Measured", "measured", measured)]
-        both = [series for series in both if series.points]
-        apart = metric == "fps" or any(withheld(metric, result, column, preset) for _, result in placed)
-        if apart and len(both) == 2:
-            charts += [
-                Chart(f"{each.label} {heading(metric)}", table.chart, [each], discrete=True, caveat="not comparable")
-                for each in both
+def _scores(table: Table, column: Column) -> Iterator[Chart]:
+    metric, entries = headline(table, column), []
+    for row, result in results_of(table, column):
+        if result.rank and (span := result.intervals.get(metric)):
+            printed, rank = f"{number(metric, span.value)} {bounds(metric, span)}", rank_text(table, column, result)
+            entries.append(plots.Entry(row_name(table, row), span, printed, result.rank == 1, rank))
+    if entries:
+        entries.sort(key=lambda each: -each.interval.value)
+        axis = f"{metric}, with its 95% interval over {entries[0].interval.covers}"
+        note = "A rank is one more than the number of rows that are clearly better."
+        yield Chart(f"{metric} and rank", plots.intervals(entries, axis), note)
+
+
+def _pairs(table: Table, column: Column) -> Iterator[Chart]:
+    metric = headline(table, column)
+    pairs = [(row, result.paired) for row, result in results_of(table, column) if result.paired]
+    if pairs:
+        others = {pair.against for _, pair in pairs}
+        entries = [
+            plots.Entry(
+                row_name(table, row) + f" vs {pair.against}" * (len(others) > 1),
+                pair.interval,
+                paired(metric, pair.interval),
+                pair.interval.excludes_zero,
+            )
+            for row, pair in sorted(pairs, key=lambda each: -each[1].interval.value)
+        ]
+        against = others.pop() if len(others) == 1 else "each base"
+        axis = f"{metric} minus that of {shortened(against, 28)}"
+        note = f"95% intervals over {entries[0].interval.covers}, paired. One that crosses zero is too close to call."
+        yield Chart(f"Difference from {against}", plots.intervals(entries, axis, zero=True), note)
+
+
+def _costs(table: Table, column: Column) -> Iterator[Chart]:
+    """FPS gets a chart for each device. Published FPS gets none, since its device is not known for each row."""
+    metric = headline(table, column)
+    kinds = [("gflops", None, False), *(("fps", each, False) for each in timed_on(table, column)), ("gflops", None, True)]
+    for cost, device, published in kinds:
+        points = []
+        for row, result in results_of(table, column):
+            values, name = result.published if published else result.measured, row_name(table, row)
+            score, price = values.get(metric, values.get(f"{metric}_best_on_test")), values.get(cost)
+            if known(score) and known(price) and device in (None, result.device):
+                tip = f"{name}: {number(metric, score)} {metric}, {number(cost, price)} {heading(cost)}"
+                points.append(pareto.Point(name, price, score, tip, None if published else result.intervals.get(metric)))
+        if len(points) > 1:
+            kind, axis = "Published" if published else "Measured", heading(cost) + f" on {device}" * bool(device)
+            drawing = pareto.scatter(points, axis, f"{kind.lower()} {metric}", cost == "fps", published)
+            names = ", ".join(point.label for point in pareto.front(points, cost == "fps"))
+            yield Chart(f"{kind} {metric} against {axis}", drawing, f"On the front: {names}.", published=published)
+
+
+def _confusions(table: Table, column: Column) -> Iterator[Chart]:
+    for row, result in results_of(table, column):
+        if confusion := result.analysis.get("confusion"):
+            totals = [sum(line) for line in confusion["pixels"]]
+            kept = sorted(sorted(range(len(totals)), key=lambda index: -totals[index])[:MOST_CLASSES])
+            shares = [
+                [100 * confusion["pixels"][true][given] / totals[true] if totals[true] else None for given in kept]
+                for true in kept
             ]
-        elif both:
-            charts.append(Chart(heading(metric), table.chart, both, discrete=True))
-    return charts
+            drawing = plots.matrix([confusion["classes"][index] for index in kept], shares, "Truth", "Predicted")
+            note = "Percent of each true class." + f" The {MOST_CLASSES} largest classes." * (len(kept) < len(totals))
+            yield Chart("Confusion", drawing, note, variant=row_name(table, row))
 
 
-def training_charts(table: Table, column: Column) -> list[Chart]:
-    """The total loss, then each score, with a series for each row. A row has one style in all of them."""
-    losses: list[Series] = []
-    scores: dict[str, list[Series]] = {}
-    for index, row in enumerate(table.rows):
-        if column.label not in row.results:
-            continue
-        curves, name = row.results[column.label].curves, row_name(table, row)
-        style = f"colour-{index % COLOURS} dash-{index // COLOURS % 3}"
-        if points := thinned(curves.losses.get("loss", [])):
-            losses.append(Series(name, style, points))
-        for score, curve in curves.scores.items():
-            if points := _points(curve):
-                scores.setdefault(score, []).append(Series(name, style, points))
-
-    charts = [Chart(score, "optimiser step", series) for score, series in scores.items()]
-    if losses:
-        values = [value for series in losses for _, value in series.points]
-        wide = min(values) > 0 and max(values) > 20 * min(values)
-        charts.insert(0, Chart("training loss", "optimiser step", losses, logarithmic=wide))
-    return charts
+def _precisions(table: Table, column: Column) -> Iterator[Chart]:
+    rows = [
+        (index, row_name(table, row), curves)
+        for index, row in enumerate(table.rows)
+        if column.label in row.results
+        and (curves := row.results[column.label].analysis.get("pr_curves"))
+        and curves["AP50"]
+    ]
+    classes = list(rows[0][2]["AP50"]) if rows else []
+    variants = {"Mean of classes": classes} if len(classes) > 1 else {}
+    variants |= {name: [name] for name in classes if len(classes) <= MOST_CLASSES}
+    for variant, names in variants.items():
+        for metric, overlap in (("AP50", 0.5), ("AP75", 0.75)):
+            series = []
+            for index, label, curves in rows:
+                means = map(fmean, zip(*(curves[metric][name] for name in names), strict=True))
+                series.append(plots.Series(label, list(zip(curves["recall"], means, strict=True)), index))
+            drawing = plots.lines(series, "recall (%)", "precision (%)")
+            yield Chart(f"Precision and recall at IoU {overlap}", drawing, variant=variant)
 
 
-def thinned(curve: Iterable[tuple[float, float]], most: int = MOST_POINTS) -> Points:
-    """At most `most` points, each the mean of a stretch of the curve."""
-    points = _points(curve)
-    length = max(1, -(-len(points) // most))
-    stretches = [points[start : start + length] for start in range(0, len(points), length)]
-    return [(sum(x for x, _ in each) / len(each), sum(y for _, y in each) / len(each)) for each in stretches]
-
-
-def sparkline(curve: Iterable[tuple[float, float]]) -> str:
-    """The `points` of an SVG polyline that fills a box of 100 by 20."""
-    values = [value for _, value in thinned(curve, 40)]
-    if len(values) < 2:
-        return ""
-    top, span = max(values), max(values) - min(values)
-    heights = [20 * (top - value) / span if span else 10 for value in values]
-    return " ".join(f"{100 * index / (len(values) - 1):.0f},{height:.1f}" for index, height in enumerate(heights))
-
-
-def _points(pairs: Iterable[tuple[float, float | None]], unit: float = 1) -> Points:
-    return sorted((x, y / unit) for x, y in pairs if known(y))
+def _errors(table: Table, column: Column) -> Iterator[Chart]:
+    found = [(row, each) for row, result in results_of(table, column) if (each := result.analysis.get("errors"))]
+    if found and (kinds := found[0][1]["kinds"]):
+        metric, unit = found[0][1]["metric"], found[0][1]["unit"]
+        rows = [
+            (
+                row_name(table, row),
+                [
+                    (gain := kind["gain"] or 0, signed("AP50", gain), f"{kind['kind']}: {kind['count']:,} {unit}")
+                    for kind in errors["kinds"]
+                ],
+            )
+            for row, errors in found
+        ]
+        axis = f"points of {metric} gained if that kind alone were mended"
+        note = " ".join(f"{kind['kind'].capitalize()}: {kind['about'][:1].lower()}{kind['about'][1:]}" for kind in kinds)
+        yield Chart(f"What each kind of error costs in {metric}", plots.bars([each["kind"] for each in kinds], rows, axis), note)

@@ -38,6 +38,28 @@ def main_metrics(table: Table, column: Column) -> list[str]:
     return list(dict.fromkeys(kinds))
 
 
+def headline(table: Table, column: Column) -> str:
+    """The score that ranks a column."""
+    instances = any("mAP" in each.measured or "mAP" in each.published for _, each in results_of(table, column))
+    return "mAP" if instances else "mIoU"
+
+
+def rank_text(table: Table, column: Column, result: Result) -> str:
+    """Such as `=1` for a shared first place."""
+    sharing = sum(each.rank == result.rank for _, each in results_of(table, column))
+    return f"{'=' * (sharing > 1)}{result.rank}" if result.rank else ""
+
+
+def timed_on(table: Table, column: Column) -> list[str]:
+    """The devices. FPS is ranked only where there is one."""
+    return sorted({each.device for _, each in results_of(table, column) if known(each.measured.get("fps"))})
+
+
+def cautions(column: Column, preset: str) -> list[str]:
+    """These go on every table and figure, so that a cropped one still says what it is."""
+    return ["generated data"] * column.generated + [f"{preset} preset"] * (preset != "paper")
+
+
 def departures(result: Result, column: Column, preset: str) -> list[str]:
     """The result's differences. Generated data or another preset is one even if the result names none."""
     if result.differences:

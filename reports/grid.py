@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from reports.comparison import Difference, cells_of, comparable, main_metrics, results_of, withheld
+from reports.comparison import Difference, cells_of, comparable, headline, main_metrics, rank_text, results_of, timed_on, withheld
 from reports.model import Column, Result, Row, Table
-from reports.numbers import COUNTED, HEADINGS, change, known, number
+from reports.numbers import COUNTED, HEADINGS, bounds, change, known, number
 
 NOT_RUN = Result("planned")
 
@@ -23,6 +23,10 @@ class Cell:
     """Each is against the base row's number of the same kind."""
     marks: list[str]
     """The letters of the differences that whole columns do not share."""
+    interval: str
+    rank: str
+    remarks: list[int]
+    """The numbers of the notes on its published value, but for those that its whole stack shares."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,17 @@ class Stack:
 
     metric: str
     cells: list[Cell]
+    remarks: list[int]
+    ordered: bool
+    """Whether its measured numbers may be sorted, which FPS from several devices may not."""
 
     @property
     def kinds(self) -> list[str]:
         """The printed columns that it needs."""
         published = any(cell.published for cell in self.cells)
         compared = any(cell.difference for cell in self.cells)
-        return ["published"] * published + ["measured"] + ["difference"] * compared
+        ranked = any(cell.rank for cell in self.cells)
+        return ["published"] * published + ["measured"] + ["difference"] * compared + ["rank"] * ranked
 
     @property
     def digits(self) -> int:
@@ -111,6 +119,24 @@ def is_base(table: Table, row: Row) -> bool:
     return any(base_of(table, other) is row for other in table.rows)
 
 
+def about_headings(table: Table) -> list[str]:
+    return list(dict.fromkeys(heading for row in table.rows for heading in row.about))
+
+
+def row_notes(table: Table) -> list[str]:
+    """They are numbered from 1, and the notes on published numbers after them."""
+    return list(dict.fromkeys(row.note for row in table.rows if row.note))
+
+
+def remarks_on(table: Table, row: Row, column: Column, metric: str) -> list[int]:
+    numbered = enumerate(table.remarks, len(row_notes(table)) + 1)
+    return [number for number, remark in numbered if (row.label, column.label, metric) in remark.cells]
+
+
+def noise_sources(table: Table) -> list[str]:
+    return sorted({each.covers for *_, result in cells_of(table) for each in result.intervals.values()})
+
+
 def seed_counts(table: Table) -> list[int]:
     return sorted({result.seeds for *_, result in cells_of(table) if result.seeds > 1})
 
@@ -120,7 +146,9 @@ def _measured(table: Table, column: Column, metric: str) -> bool:
 
 
 def _stack(table: Table, column: Column, metric: str, preset: str, differences: list[Difference]) -> Stack:
-    cells = []
+    cells, ranked = [], metric == headline(table, column)
+    noted = [remarks_on(table, row, column, metric) for row, each in results_of(table, column) if metric in each.published]
+    shared = [number for number in noted[0] if all(number in each for each in noted)] if len(noted) > 1 else []
     for index, row in enumerate(table.rows):
         result = row.results.get(column.label, NOT_RUN)
         base = base_of(table, row)
@@ -136,6 +164,9 @@ def _stack(table: Table, column: Column, metric: str, preset: str, differences: 
             published_change=change(metric, published, reference.published.get(metric)),
             measured_change=change(metric, measured, reference.measured.get(metric)),
             marks=[each.mark for each in differences if apart and each.mark and (index, column.label) in each.cells],
+            interval=bounds(metric, result.intervals.get(metric)),
+            rank=rank_text(table, column, result) if ranked else "",
+            remarks=[number for number in remarks_on(table, row, column, metric) if number not in shared],
         )
         cells.append(cell)
-    return Stack(metric, cells)
+    return Stack(metric, cells, shared, metric != "fps" or len(timed_on(table, column)) < 2)

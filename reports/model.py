@@ -1,22 +1,11 @@
 """What a report is made from."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 Status = Literal["planned", "done", "cached", "failed", "blocked"]
 Values = dict[str, float | None]
 """By metric: `mIoU`, `mAP`, `AP50` and other scores in percent, `params` as a count, `gflops`, `fps`."""
-
-
-@dataclass(frozen=True)
-class Example:
-    """One test image as three JPEG files of the same size."""
-
-    name: str
-    image: Path
-    truth: Path
-    prediction: Path
 
 
 @dataclass(frozen=True)
@@ -31,7 +20,7 @@ class Interval:
 
     @property
     def excludes_zero(self) -> bool:
-        return self.low > 0 or self.high < 0
+        return self.low > 1e-9 or self.high < -1e-9
 
 
 @dataclass(frozen=True)
@@ -52,6 +41,8 @@ class Claim:
     metric: str
     row: str
     verdict: str
+    evidence: str | None
+    """Which way results under another protocol lean."""
     reason: str
     comparisons: list[Pairing] = field(default_factory=list)
 
@@ -82,7 +73,7 @@ class Scene:
 
 
 Order = list[tuple[int, int, float]]
-"""Scenes of a gallery: each one's index there, its place among all test images from 1, and the value that put it there."""
+"""For each scene: its index in the gallery, its place among all test images from 1, and the value behind that."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +85,8 @@ class Gallery:
     """In the order of the split."""
     total: int
     """How many test images there are."""
+    spaced: list[str] = field(default_factory=list)
+    """The names of a few that lie evenly over the split."""
     metric: str = ""
     """Of the scenes' scores."""
     colours: dict[str, str] = field(default_factory=dict)
@@ -131,12 +124,16 @@ class Result:
     """In its column, by mIoU or mAP. Rows that cannot be told apart share one."""
     paired: Pairing | None = None
     """In that score, against the row's base, or else against the column's highest."""
+    chosen: bool | None = None
+    """Whether it is the best on validation within the limits, where a choice is asked for."""
+    left_out: str = ""
+    """Why it could not be chosen."""
     differences: list[str] = field(default_factory=list)
     """Each way in which this measurement departs from the paper's. With any, the two are not comparable."""
     other_network: bool = False
     """One of those differences changes the network or its input size, so that its costs are not comparable either."""
     message: str = ""
-    """Why it failed or is blocked, with the remedy. May have several lines."""
+    """Why it failed, is blocked or has no result, with the remedy. May have several lines."""
     per_class: Values = field(default_factory=dict)
     protocols: Values = field(default_factory=dict)
     """The same predictions' headline score under other protocols, by name. Never to be ranked against each other."""
@@ -144,8 +141,6 @@ class Result:
     """Measured parameters by part of the network."""
     published_components: dict[str, int] = field(default_factory=dict)
     curves: Curves = field(default_factory=Curves)
-    examples: list[Example] = field(default_factory=list)
-    """The same images for every row of a column."""
     analysis: dict[str, Any] = field(default_factory=dict)
     """The first seed's `confusion`, `pr_curves`, `errors`, `sizes` and `conditions`, as its result stores them."""
     device: str = ""
@@ -165,8 +160,6 @@ class Column:
     data: str = ""
     """What was really used: its name, split sizes and protocol."""
     generated: bool = False
-    colours: dict[str, str] = field(default_factory=dict)
-    """The `#rrggbb` of each class in the examples."""
 
 
 @dataclass(frozen=True)
@@ -198,6 +191,12 @@ class Table:
     chart: str | None = None
     """Where the paper has a line chart, the title of its horizontal axis."""
     notes: list[str] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)
+    """Sentences that name the best row on validation."""
+    galleries: dict[str, Gallery] = field(default_factory=dict)
+    """By column label."""
 
 
 @dataclass(frozen=True)
@@ -206,3 +205,7 @@ class Report:
     preset: str
     command: str
     tables: list[Table]
+    export_command: str = ""
+    """Writes this report again, in the format that is added to it."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The names of files beside this one, by title."""

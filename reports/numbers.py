@@ -3,6 +3,8 @@
 import math
 from typing import TypeGuard
 
+from reports.model import Interval
+
 HEADINGS = {
     "mIoU": "mIoU",
     "mIoU_best_on_test": "mIoU (chosen on test)",
@@ -55,6 +57,21 @@ def change(metric: str, value: float | None, reference: float | None) -> str:
     difference = round(float(number(metric, value)) - float(number(metric, reference)), decimals)
     sign = "+" if difference > 0 else MINUS if difference < 0 else ""
     return f"{sign}{abs(difference):.{decimals}f}"
+
+
+def signed(metric: str, value: float) -> str:
+    printed = number(metric, abs(value))
+    return ("" if not float(printed) else "+" if value > 0 else MINUS) + printed
+
+
+def bounds(metric: str, interval: Interval | None) -> str:
+    return f"[{number(metric, interval.low)}, {number(metric, interval.high)}]" if interval else ""
+
+
+def paired(metric: str, interval: Interval) -> str:
+    """A difference, with its interval unless it is exact."""
+    ends = f" [{signed(metric, interval.low)}, {signed(metric, interval.high)}]"
+    return signed(metric, interval.value) + ends * (metric not in COUNTED)
 
 
 def _in_printed_unit(metric: str, value: float) -> float:

@@ -1,15 +1,15 @@
-"""From the outcomes of jobs to the plain data of a report and of `--json`."""
+"""From the outcomes of jobs to the plain data of a report."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
-from harness.data.masks import palette
 from harness.data.model import Dataset
-from harness.engine.examples import KINDS, example_file
+from harness.engine import standing
+from harness.engine.matching import RecordedData
 from harness.engine.outcome import Outcome
+from harness.engine.recall import Recalled
 from harness.progress import duration
 from harness.scoring.scores import HEADLINE
 from harness.suite.plan import Cell
@@ -17,6 +17,7 @@ from harness.suite.schema import COSTS
 from reports import model
 from reports.model import Status, Values
 
+_ANALYSIS = ("confusion", "pr_curves", "errors", "sizes", "conditions")
 _WORST_FIRST: list[Status] = ["failed", "blocked", "planned", "done", "cached"]
 
 
@@ -43,14 +44,14 @@ def _details(cell: Cell, outcome: Outcome) -> dict[str, str]:
     details = {"Method": cell.jobs[0].settings.method.citation}
     if outcome.result and outcome.run:
         details |= {"Run": outcome.run.name, "Protocol": outcome.result["protocol"]}
-        details["Versions"] = ", ".join(f"{name} {version}" for name, version in history["versions"].items())
+        details["Versions"] = ", ".join(f"{name} {version}" for name, version in history.get("versions", {}).items())
     if "step" in history:
         took = f"{history['step']:,} steps in {duration(history['seconds'])}"
         details["Training"] = f"{took}, {history['precision']}, on {history['hardware']}"
         kept = history["kept_step"]
         details["Weights"] = f"of step {kept:,}, the best on the validation split" if kept else "of the last step"
     elif history and run.weights:
-        details["Weights"] = f"from {run.weights.name}, not trained here"
+        details |= {"Weights": f"from {run.weights.name}, not trained here", "Hardware": history["hardware"]}
     if profile:
         quartiles = (
             " (quartiles {:.3g} to {:.3g})".format(*profile["fps_quartiles"]) if profile["fps_quartiles"] else ""
@@ -65,19 +66,16 @@ def _details(cell: Cell, outcome: Outcome) -> dict[str, str]:
 
 
 def cell_result(cell: Cell, by_job: Mapping[str, Outcome]) -> model.Result:
-    """Scores appear only when every seed has one. Curves and examples are the first seed's."""
+    """Scores appear only when every seed has one. Curves and breakdowns are the first seed's."""
     outcomes = [by_job[job.id] for job in cell.jobs]
     first, headline, settings = outcomes[0], HEADLINE[cell.table.task], cell.jobs[0].settings
     whole = all(bool(each.result) == bool(first.result) for each in outcomes)
-    shown = outcomes if whole else [Outcome()]
+    shown = outcomes if whole else [Outcome(profile=first.profile)]
     measured, spread = _over_seeds([_measured(each, headline) for each in shown])
     differences = [*cell.departures, *(first.dataset.departures if first.dataset else ())]
-    folder = first.predictions.parent if first.predictions else None
-    examples = [
-        model.Example(name, *(example_file(folder, index, kind) for kind in KINDS))
-        for index, name in enumerate(first.result.get("examples", ()))
-        if folder
-    ]
+    messages = [message for each in outcomes for message in each.messages]
+    if not whole:
+        messages.append(f"{sum(bool(each.result) for each in outcomes)} of {len(outcomes)} seeds have a result.")
     scores = {f"{split} {headline}": curve for split, curve in first.history.get("scores", {}).items()}
     return model.Result(
         status=min((each.status for each in outcomes), key=_WORST_FIRST.index),
@@ -87,13 +85,15 @@ def cell_result(cell: Cell, by_job: Mapping[str, Outcome]) -> model.Result:
         seeds=len(outcomes),
         differences=differences if measured else [],
         other_network=cell.other_network,
-        message="\n".join(dict.fromkeys(message for each in outcomes for message in each.messages)),
+        message="\n".join(dict.fromkeys(messages)),
         per_class=_over_seeds([each.result.get("per_class", {}) for each in shown])[0],
         protocols=_over_seeds([each.result.get("protocols", {}) for each in shown])[0],
         components=first.profile.get("components", {}),
         published_components={name: round(count) for name, count in cell.table.spec.rows[cell.row].components.items()},
         curves=model.Curves(first.history.get("losses", {}), scores),
-        examples=examples,
+        analysis={key: shown[0].result[key] for key in _ANALYSIS if shown[0].result.get(key)},
+        device=first.profile.get("device", ""),
+        stale=list(dict.fromkeys(text for each in outcomes if isinstance(each, Recalled) for text in each.stale)),
         details=_details(cell, first),
         settings={key: str(value) for key, value in settings.plain().items()},
     )
@@ -101,11 +101,7 @@ def cell_result(cell: Cell, by_job: Mapping[str, Outcome]) -> model.Result:
 
 def _like_with_like(cell: Cell, result: model.Result) -> model.Result:
     """A published score that was chosen on the test set stands beside ours of that kind."""
-    if not (cell.table.spec.chosen_on_test and cell.jobs[0].settings.tracks_test):
-        return result
-    headline = HEADLINE[cell.table.task]
-    names = {headline: f"{headline}_best_on_test"}
-    return replace(result, published={names.get(key, key): value for key, value in result.published.items()})
+    return replace(result, published={standing.shown_as(cell, key): value for key, value in result.published.items()})
 
 
 def _column(label: str, dataset: Dataset | None) -> model.Column:
@@ -117,61 +113,50 @@ def _column(label: str, dataset: Dataset | None) -> model.Column:
     other = any("where" in each or "other" in each for each in dataset.departures)
     name = "generated scenes" if dataset.generated else f"the data given as {dataset.name}" if other else dataset.name
     protocol = f"; scored as {dataset.protocols[0].name}" if dataset.task == "semantic" else ""
+    protocol += "; as the runs record it, since the data is not at hand" * isinstance(dataset, RecordedData)
     origin = " (the folder's validation split)" if dataset.tests_on_val else ""
-    colours = {
-        name: "#{:02x}{:02x}{:02x}".format(*colour)
-        for name, colour in zip(dataset.classes, palette(dataset), strict=True)
-        if len(dataset.classes) > 1
-    }
-    return model.Column(label, f"{name}: {sizes} images{origin}{protocol}", dataset.generated, colours)
+    return model.Column(label, f"{name}: {sizes} images{origin}{protocol}", dataset.generated)
 
 
-def report_tables(cells: Sequence[Cell], by_job: Mapping[str, Outcome]) -> list[model.Table]:
-    tables = []
-    for _, group in groupby(cells, lambda cell: id(cell.table)):
-        its = list(group)
-        table, spec = its[0].table, its[0].table.spec
-        datasets: dict[str, Dataset | None] = {}
-        for cell in its:
-            datasets[cell.column.label] = datasets.get(cell.column.label) or by_job[cell.jobs[0].id].dataset
-        rows = []
-        for index, in_row in groupby(its, lambda cell: cell.row):
-            row = spec.rows[index]
-            results = {cell.column.label: _like_with_like(cell, cell_result(cell, by_job)) for cell in in_row}
-            rows.append(model.Row(table.labels[index], row.method, results, row.about, row.note, row.x, row.base))
-        metrics = table.metrics
-        if its[0].jobs[0].cost_only and not spec.cost_only:
-            metrics = ["params", "gflops", "fps"]
-        columns = [_column(label, dataset) for label, dataset in datasets.items()]
-        base = spec.base if any(row.label == spec.base for row in rows) else None
-        tables.append(model.Table(table.title, spec.source, metrics, columns, rows, base, spec.chart, spec.notes))
-    return tables
+def by_table(cells: Sequence[Cell]) -> list[list[Cell]]:
+    return [list(group) for _, group in groupby(cells, lambda cell: id(cell.table))]
 
 
-def json_row(cell: Cell, by_job: Mapping[str, Outcome]) -> dict[str, Any]:
-    result, outcomes = cell_result(cell, by_job), [by_job[job.id] for job in cell.jobs]
-    first = outcomes[0]
-    published = {
-        **result.published,
-        **({"components": result.published_components} if result.published_components else {}),
-    }
-    return {
-        "suite": cell.table.name,
-        "label": cell.label,
-        "method": cell.jobs[0].settings.method.name,
-        "dataset": cell.column.dataset,
-        "column": cell.column.label,
-        "status": result.status,
-        "message": result.message or None,
-        "run": first.run and str(first.run),
-        "runs": [str(each.run) for each in outcomes if each.run],
-        "predictions": first.predictions and str(first.predictions),
-        "generated": first.dataset.generated if first.dataset else None,
-        "published": published,
-        "measured": {**result.measured, **({"components": result.components} if result.published_components else {})},
-        "spread": result.spread,
-        "per_class": result.per_class,
-        "protocols": result.protocols,
-        "differences": result.differences,
-        "note": cell.table.spec.rows[cell.row].note or None,
-    }
+def by_column(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """Of one table."""
+    columns: dict[str, list[Cell]] = {}
+    for cell in cells:
+        columns.setdefault(cell.column.label, []).append(cell)
+    return columns
+
+
+def report_table(
+    cells: Sequence[Cell], by_job: Mapping[str, Outcome], command: Callable[[Cell], str] = lambda _: ""
+) -> model.Table:
+    """Of one table's cells, without pictures. `command` gives the one that repeats a cell."""
+    table, spec = cells[0].table, cells[0].table.spec
+    columns, choices, results = [], [], {}
+    for label, its in by_column(cells).items():
+        firsts = [by_job[cell.jobs[0].id] for cell in its]
+        columns.append(_column(label, next((each.dataset for each in firsts if each.dataset), None)))
+        plain = {cell.label: replace(cell_result(cell, by_job), command=command(cell)) for cell in its}
+        results[label], choice = standing.with_choice(its, by_job, standing.with_statistics(its, by_job, plain))
+        choices += [f"{label}: " * (len(table.columns) > 1) + choice] if choice else []
+    rows = []
+    for index, in_row in groupby(cells, lambda cell: cell.row):
+        row = spec.rows[index]
+        found = {cell.column.label: _like_with_like(cell, results[cell.column.label][cell.label]) for cell in in_row}
+        rows.append(model.Row(table.labels[index], row.method, found, row.about, row.note, row.x, row.base))
+    return model.Table(
+        title=table.title,
+        source=spec.source,
+        metrics=["params", "gflops", "fps"] if cells[0].jobs[0].cost_only and not spec.cost_only else table.metrics,
+        columns=columns,
+        rows=rows,
+        base=spec.base if any(row.label == spec.base for row in rows) else None,
+        chart=spec.chart,
+        notes=spec.notes,
+        claims=standing.claims(cells, by_job, results),
+        remarks=standing.remarks(cells),
+        choices=choices,
+    )
