@@ -110,9 +110,18 @@ def problems(table: Table) -> list[Problem]:
             status = {"planned": "not run", "done": "note", "cached": "note"}.get(result.status, result.status)
             cells.setdefault((status, result.message), set()).add((index, column.label))
         if result.stale:
-            message = f"{'; '.join(result.stale).capitalize()}. Running it today may give another result."
+            message = f"{_stale_in_words(result.stale)}. Running it today may give another result."
             cells.setdefault(("older code", message), set()).add((index, column.label))
     return [Problem(status, name_cells(table, places), message) for (status, message), places in cells.items()]
+
+
+def _stale_in_words(stale: list[str]) -> str:
+    """Such as `Trained, scored by older code`."""
+    ending = " by older code"
+    stages = ", ".join(each.removesuffix(ending) for each in stale if each.endswith(ending))
+    return "; ".join(
+        [stages + ending] * bool(stages) + [each for each in stale if not each.endswith(ending)]
+    ).capitalize()
 
 
 def _matrices(table: Table, values_of: Callable[[Result], Values]) -> list[Matrix]:

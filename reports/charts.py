@@ -62,7 +62,11 @@ def _pairs(table: Table, column: Column) -> Iterator[Chart]:
 def _costs(table: Table, column: Column) -> Iterator[Chart]:
     """FPS gets a chart for each device. Published FPS gets none, since its device is not known for each row."""
     metric = headline(table, column)
-    kinds = [("gflops", None, False), *(("fps", each, False) for each in timed_on(table, column)), ("gflops", None, True)]
+    kinds = [
+        ("gflops", None, False),
+        *(("fps", each, False) for each in timed_on(table, column)),
+        ("gflops", None, True),
+    ]
     for cost, device, published in kinds:
         points = []
         for row, result in results_of(table, column):
@@ -70,7 +74,9 @@ def _costs(table: Table, column: Column) -> Iterator[Chart]:
             score, price = values.get(metric, values.get(f"{metric}_best_on_test")), values.get(cost)
             if known(score) and known(price) and device in (None, result.device):
                 tip = f"{name}: {number(metric, score)} {metric}, {number(cost, price)} {heading(cost)}"
-                points.append(pareto.Point(name, price, score, tip, None if published else result.intervals.get(metric)))
+                points.append(
+                    pareto.Point(name, price, score, tip, None if published else result.intervals.get(metric))
+                )
         if len(points) > 1:
             kind, axis = "Published" if published else "Measured", heading(cost) + f" on {device}" * bool(device)
             drawing = pareto.scatter(points, axis, f"{kind.lower()} {metric}", cost == "fps", published)
@@ -128,5 +134,9 @@ def _errors(table: Table, column: Column) -> Iterator[Chart]:
             for row, errors in found
         ]
         axis = f"points of {metric} gained if that kind alone were mended"
-        note = " ".join(f"{kind['kind'].capitalize()}: {kind['about'][:1].lower()}{kind['about'][1:]}" for kind in kinds)
-        yield Chart(f"What each kind of error costs in {metric}", plots.bars([each["kind"] for each in kinds], rows, axis), note)
+        note = " ".join(
+            f"{kind['kind'].capitalize()}: {kind['about'][:1].lower()}{kind['about'][1:]}" for kind in kinds
+        )
+        yield Chart(
+            f"What each kind of error costs in {metric}", plots.bars([each["kind"] for each in kinds], rows, axis), note
+        )

@@ -46,7 +46,9 @@ def training_charts(table: Table, column: Column) -> list[Chart]:
                 if points := thinned(curve):
                     found.setdefault(name, []).append(Series(row_name(table, row), points, index))
     return [
-        Chart(name[:1].upper() + name[1:], lines(series, "optimiser step", name)) for name, series in found.items() if series
+        Chart(name[:1].upper() + name[1:], lines(series, "optimiser step", name))
+        for name, series in found.items()
+        if series
     ]
 
 

@@ -22,14 +22,18 @@ def figure_files(report: Report, kind: str, images: Sequence[str] = ()) -> Itera
 
     def name(*words: str) -> str:
         stem = re.sub(r"[\W_]+", "-", " ".join(words).lower()).strip("-").encode()[:120].decode(errors="ignore")
-        free = next(each for count in range(1, len(taken) + 2) if (each := stem + f"-{count}" * (count > 1)) not in taken)
+        free = next(
+            each for count in range(1, len(taken) + 2) if (each := stem + f"-{count}" * (count > 1)) not in taken
+        )
         taken.add(free)
         return f"{free}.{kind}"
 
     for place, table in enumerate(report.tables, 1):
         for column in table.columns:
             start = [str(place)] * (len(report.tables) > 1) + [column.label]
-            said = cautions(column, report.preset) + ["older code"] * any(each.stale for _, each in results_of(table, column))
+            said = cautions(column, report.preset) + ["older code"] * any(
+                each.stale for _, each in results_of(table, column)
+            )
             for chart in (chart for charts in column_charts(table, column, report.preset).values() for chart in charts):
                 caption = ", ".join(filter(None, [chart.caveat, *([] if chart.published else said)]))
                 yield name(*start, chart.title, chart.variant), chart_file(chart.drawing, caption, kind)

@@ -86,5 +86,9 @@ def _key(table: Table, main: grid.Grid, preset: str) -> list[str]:
         f"Measured FPS is on {devices}, and cannot be ranked across devices.": devices and "fps" in main.metrics,
     }
     key = " ".join(text for text, needed in sentences.items() if needed)
-    data = [f"{each.label}: {'; '.join(said)}." for each in table.columns if (said := [*filter(None, [each.data]), *cautions(each, preset)])]
+    data = [
+        f"{each.label}: {'; '.join(said)}."
+        for each in table.columns
+        if (said := [*filter(None, [each.data]), *cautions(each, preset)])
+    ]
     return [*filter(None, [key]), *data]

@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
-from reports.comparison import Difference, cells_of, comparable, headline, main_metrics, rank_text, results_of, timed_on, withheld
+from reports.comparison import (
+    Difference,
+    cells_of,
+    comparable,
+    headline,
+    main_metrics,
+    rank_text,
+    results_of,
+    timed_on,
+    withheld,
+)
 from reports.model import Column, Result, Row, Table
 from reports.numbers import COUNTED, HEADINGS, bounds, change, known, number
 
@@ -147,7 +157,9 @@ def _measured(table: Table, column: Column, metric: str) -> bool:
 
 def _stack(table: Table, column: Column, metric: str, preset: str, differences: list[Difference]) -> Stack:
     cells, ranked = [], metric == headline(table, column)
-    noted = [remarks_on(table, row, column, metric) for row, each in results_of(table, column) if metric in each.published]
+    noted = [
+        remarks_on(table, row, column, metric) for row, each in results_of(table, column) if metric in each.published
+    ]
     shared = [number for number in noted[0] if all(number in each for each in noted)] if len(noted) > 1 else []
     for index, row in enumerate(table.rows):
         result = row.results.get(column.label, NOT_RUN)

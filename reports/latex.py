@@ -24,7 +24,11 @@ def render(report: Report) -> str:
 def _table(table: Table, preset: str) -> str:
     flat = flatten(table, preset)
     said = ", ".join(dict.fromkeys(text for column in table.columns for text in cautions(column, preset)))
-    lines = [r"\begin{table*}[tp]", r"\centering\small", f"\\caption{{{latex(table.title + f' ({said})' * bool(said))}}}"]
+    lines = [
+        r"\begin{table*}[tp]",
+        r"\centering\small",
+        f"\\caption{{{latex(table.title + f' ({said})' * bool(said))}}}",
+    ]
     if flat.groups:
         columns = "l" * (1 + len(flat.about)) + "".join(
             "l" if kind == "measured" and any(cell.interval for cell in stack.cells) else "r"
@@ -36,7 +40,10 @@ def _table(table: Table, preset: str) -> str:
     for name, parts in component_tables(table):
         head, *body = component_lines(parts)
         lines += _tabular("lrr", [_line(map(latex, [name, *head[1:]]))], [_line(map(latex, each)) for each in body])
-    lines += [r"\smallskip\raggedright\footnotesize", *(f"{_raised(mark)}{latex(text)}\\par" for mark, text in flat.notes)]
+    lines += [
+        r"\smallskip\raggedright\footnotesize",
+        *(f"{_raised(mark)}{latex(text)}\\par" for mark, text in flat.notes),
+    ]
     return "\n".join([*lines, r"\end{table*}", ""])
 
 
@@ -54,7 +61,9 @@ def _head(flat: Flat) -> list[str]:
     ):
         lines.append(_line([""] * lead + [rf"\multicolumn{{{width}}}{{c}}{{{latex(text)}}}" for text, width in spans]))
         starts = accumulate((width for _, width in spans), initial=lead + 1)
-        lines.append("".join(rf"\cmidrule(lr){{{at}-{at + width - 1}}}" for at, (_, width) in zip(starts, spans, strict=False)))
+        lines.append(
+            "".join(rf"\cmidrule(lr){{{at}-{at + width - 1}}}" for at, (_, width) in zip(starts, spans, strict=False))
+        )
     kinds = (_entry(kind_heading(stack, kind)) for stack in stacks for kind in stack.kinds)
     return [*lines, _line(["Method", *map(latex, flat.about), *kinds])]
 

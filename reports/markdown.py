@@ -30,7 +30,11 @@ def _blocks(table: Table, preset: str) -> Iterable[str]:
     for name, parts in component_tables(table):
         yield markdown(f"Parameters by component: {name}")
         yield _texts(component_lines(parts), 1)
-    unfinished = [("", f"{each.status.capitalize()}: {each.scope}. {each.message}") for each in problems(table) if each.status != "older code"]
+    unfinished = [
+        ("", f"{each.status.capitalize()}: {each.scope}. {each.message}")
+        for each in problems(table)
+        if each.status != "older code"
+    ]
     yield "\n".join(f"- {_raised(mark)}{' ' * bool(mark)}{markdown(text)}" for mark, text in (*flat.notes, *unfinished))
     pairs = [
         [row_name(table, row), pair.against, column.label, paired(headline(table, column), pair.interval)]

@@ -22,7 +22,9 @@ def render(report: Report) -> str:
 def _lines(table: Table, preset: str) -> Iterator[dict[str, object]]:
     for _, row, column, result in cells_of(table):
         published = result.published | {f"params: {name}": each for name, each in result.published_components.items()}
-        measured = result.measured | {f"params: {name}": result.components.get(name) for name in result.published_components}
+        measured = result.measured | {
+            f"params: {name}": result.components.get(name) for name in result.published_components
+        }
         given = [*published, *measured]
         for metric in dict.fromkeys([*table.metrics, *(each for each in HEADINGS if each in given), *given]):
             kind = metric.partition(":")[0]

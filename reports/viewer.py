@@ -38,7 +38,9 @@ class Album:
             }
             for scene in gallery.scenes
         ]
-        pairs = {"-".join(str(at) for at in sorted(map(rows.index, pair))): each for pair, each in gallery.disputed.items()}
+        pairs = {
+            "-".join(str(at) for at in sorted(map(rows.index, pair))): each for pair, each in gallery.disputed.items()
+        }
         self._galleries.append(
             {
                 "rows": [{"name": names[row], "flag": shlex.join(["--only", row])} for row in rows],

@@ -55,6 +55,7 @@ def report(
     from harness.cli.conduct import command_line
     from harness.cli.reporting import build_report, report_path, write_page, write_text
     from harness.cli.run import make_request
+    from harness.describe.run import describe
     from harness.engine.recall import recall
     from harness.engine.rows import json_results
     from harness.progress import console
@@ -66,11 +67,7 @@ def report(
     outcomes = recall(cells, request)
     built = build_report(loaded, request, cells, outcomes, words, command_line, image or ())
     _check_images(built, image or [])
-    described = None
-    if loaded.subjects:
-        from harness.describe.run import describe
-
-        described = describe(loaded, request, built.command, stored=True)
+    described = describe(loaded, request, built.command, stored=True)
     path, text, files = report_path(loaded, request), "", []
     if form == Format.html:
         beside = write_page(built, path, described.text(form) if described else None)
@@ -97,7 +94,9 @@ def report(
             terminal.show_tables(built)
         if form == Format.html and described:
             described.show()
-        terminal.stdout.print(f"\n{'Report' if form == Format.html else f'{len(files)} figures'}: {path}", soft_wrap=True)
+        terminal.stdout.print(
+            f"\n{'Report' if form == Format.html else f'{len(files)} figures'}: {path}", soft_wrap=True
+        )
     if missing := sum(outcome.status == "planned" for outcome in outcomes.values()):
         terminal.show_problems(built, unfinished=True)
         console.print(f"\n{missing} of {len(outcomes)} jobs have no result in {request.out}.", style="yellow")

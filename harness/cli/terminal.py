@@ -34,7 +34,12 @@ def show(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], tex
 def _measured(metric: str, result: model.Result, base: model.Result | None) -> str:
     value, spread = result.measured.get(metric), result.spread.get(metric)
     text = number(metric, value) + (f" ±{number(metric, spread)}" if spread is not None else "")
-    if base and base is not result and metric not in COSTS and (moved := change(metric, value, base.measured.get(metric))):
+    if (
+        base
+        and base is not result
+        and metric not in COSTS
+        and (moved := change(metric, value, base.measured.get(metric)))
+    ):
         text += f" ({moved})"
     return text.replace(MINUS, "-")
 
@@ -86,7 +91,9 @@ def _show_standing(table: model.Table, column: model.Column) -> None:
         [
             *(rank_text(table, column, each), row.label),
             f"{number(metric, each.measured.get(metric))} {bounds(metric, each.intervals[metric])}",
-            f"{paired(metric, each.paired.interval).replace(MINUS, '-')} vs {each.paired.against}" if each.paired else "",
+            f"{paired(metric, each.paired.interval).replace(MINUS, '-')} vs {each.paired.against}"
+            if each.paired
+            else "",
         ]
         for row, each in sorted(scored, key=lambda pair: -pair[1].intervals[metric].value)
     ]

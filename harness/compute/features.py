@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from harness.compute.team import Team
 from harness.data.augment import input_size, padded_size
 from harness.data.images import image_size
 from harness.data.model import Sample
@@ -23,14 +24,18 @@ def contrast(features: Tensor) -> np.ndarray:
 
 
 @contextmanager
-def recorded_features(network: Any, recipe: Recipe, samples: Sequence[Sample], folder: Path) -> Iterator[None]:
-    """Around one pass over `samples`, in their order. A module that did not run once for each of them is left out."""
+def recorded_features(
+    network: Any, recipe: Recipe, samples: Sequence[Sample], folder: Path, team: Team | None = None
+) -> Iterator[None]:
+    """Around one pass over the member's share of `samples`. A module that did not run once an image is left out."""
+    team = team or Team()
+    share = samples[len(samples) * team.rank // team.size :]
     modules: dict[str, nn.Module] = getattr(network, "feature_maps", dict)()
     maps: dict[str, list[bytes]] = {name: [] for name in modules}
 
     def record(taken: list[bytes], _module: nn.Module, _inputs: Any, output: Any) -> None:
         for features in output if isinstance(output, Tensor) else output[0]:
-            size = input_size(image_size(samples[len(taken) % len(samples)].image), recipe)
+            size = input_size(image_size(share[len(taken) % len(share)].image), recipe)
             shares = np.array(size[::-1]) / padded_size([size], recipe)[::-1]
             height, width = np.ceil(shares * features.shape[-2:]).astype(int)
             taken.append(heat_map(contrast(features[:, :height, :width])))
@@ -39,5 +44,6 @@ def recorded_features(network: Any, recipe: Recipe, samples: Sequence[Sample], f
         for name, module in modules.items():
             hooks.enter_context(module.register_forward_hook(partial(record, maps[name])))
         yield
-    if whole := {name: taken for name, taken in maps.items() if len(taken) == len(samples)}:
+    joined = {name: [each for part in team.gather(taken) for each in part] for name, taken in maps.items()}
+    if team.leads and (whole := {name: taken for name, taken in joined.items() if len(taken) == len(samples)}):
         store_features(folder, whole)

@@ -79,7 +79,9 @@ def make_gallery(outcomes: Mapping[str, Outcome], galleries: int = 1, pinned: Se
         few = [fullest.places[name] for each in sources.values() if not each.scenes for name in each.places]
         spaced = np.unique(((np.arange(SPACED) + 0.5) * len(names) / SPACED).astype(int)).tolist()
         chosen: dict[int, Scene] = {}
-        for index in dict.fromkeys([*asked, *spaced, *few, *_turns(worst.values(), disputed.values()), *range(len(names))]):
+        for index in dict.fromkeys(
+            [*asked, *spaced, *few, *_turns(worst.values(), disputed.values()), *range(len(names))]
+        ):
             if index not in asked and chosen and (budget <= 0 or len(chosen) >= MOST_SCENES):
                 break
             if scene := _scene(names[index], fullest, sources):

@@ -48,6 +48,8 @@ def recall_profiles(
         outcome, profiles = outcomes[key], stored(job.settings.method.name)
         with suppress(HarnessError):
             classes = len(outcome.dataset.classes) if outcome.dataset else datasets.class_count(job)
+            if outcome.run and (own := read_record(copy := outcome.run / "profile.json")):
+                profiles = {copy: own, **profiles}
             wanted = costs.profile_identity(job.settings, classes) if profiles else {}
             facts = read_record(Run(outcome.run).record) if outcome.run else None
             options[key] = [

@@ -130,6 +130,16 @@ def by_column(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     return columns
 
 
+def report_tables(cells: Sequence[Cell], by_job: Mapping[str, Outcome]) -> list[model.Table]:
+    return [report_table(its, by_job) for its in by_table(cells)]
+
+
+def json_row(cell: Cell, by_job: Mapping[str, Outcome]) -> dict:
+    from harness.engine.rows import json_rows
+
+    return json_rows([cell], by_job)[0]
+
+
 def report_table(
     cells: Sequence[Cell], by_job: Mapping[str, Outcome], command: Callable[[Cell], str] = lambda _: ""
 ) -> model.Table:

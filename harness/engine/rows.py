@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harness.engine.outcome import Outcome
-from harness.engine.results import by_table
+from harness.engine.results import by_table, report_tables
 from harness.engine.standing import shown_as
 from harness.scoring.scores import HEADLINE
 from harness.suite.plan import Cell
@@ -24,6 +24,10 @@ def json_results(cells: Sequence[Cell], by_job: Mapping[str, Outcome], tables: S
     }
 
 
+def json_rows(cells: Sequence[Cell], by_job: Mapping[str, Outcome]) -> list[dict[str, Any]]:
+    return json_results(cells, by_job, report_tables(cells, by_job))["rows"]
+
+
 def _pairing(pair: Pairing) -> dict[str, Any]:
     return {"against": pair.against, **vars(pair.interval), "published": pair.published}
 
@@ -33,7 +37,14 @@ def _row(cell: Cell, by_job: Mapping[str, Outcome], table: Table) -> dict[str, A
     outcomes, headline = [by_job[job.id] for job in cell.jobs], HEADLINE[cell.table.task]
     first, published = outcomes[0], cell.table.published[cell.row][cell.column.label]
     notes = (
-        (remark, [key for key in {**published, "params": 0} if (cell.label, cell.column.label, shown_as(cell, key)) in remark.cells])
+        (
+            remark,
+            [
+                key
+                for key in {**published, "params": 0}
+                if (cell.label, cell.column.label, shown_as(cell, key)) in remark.cells
+            ],
+        )
         for remark in table.remarks
     )
     return {
@@ -61,5 +72,7 @@ def _row(cell: Cell, by_job: Mapping[str, Outcome], table: Table) -> dict[str, A
         "differences": result.differences,
         "stale": result.stale,
         "note": cell.table.spec.rows[cell.row].note or None,
-        "published_notes": [{"text": each.text, "source": each.source, "metrics": keys} for each, keys in notes if keys],
+        "published_notes": [
+            {"text": each.text, "source": each.source, "metrics": keys} for each, keys in notes if keys
+        ],
     }

@@ -60,11 +60,13 @@ def claims(cells: Sequence[Cell], by_job: Outcomes, results: Mapping[str, Result
     found = []
     for verdict in table_verdicts(cells, by_job):
         comparisons = [
-            Pairing(each["against"], Interval(each["value"], each["low"], each["high"], each["covers"]), each["published"])
+            Pairing(
+                each["against"], Interval(each["value"], each["low"], each["high"], each["covers"]), each["published"]
+            )
             for each in verdict["comparisons"]
         ]
         named = [label for each in comparisons for label in (verdict["row"], each.against)]
-        stale = any(results[verdict["column"]][label].stale for label in named)
+        stale = any(result.stale for label, result in results[verdict["column"]].items() if label in named)
         reason = verdict["reason"] + " This rests on results of older code." * stale
         found.append(Claim(**verdict | {"comparisons": comparisons, "reason": reason}))
     return found
@@ -74,14 +76,13 @@ def remarks(cells: Sequence[Cell]) -> list[Remark]:
     """The notes on those published numbers that the cells show."""
     found = []
     for note in cells[0].table.spec.published_notes:
-        concerned = [cell for cell in cells if note.concerns(cell.label, cell.column.label)]
         places = frozenset(
             (cell.label, cell.column.label, shown_as(cell, metric))
-            for cell in concerned
+            for cell in cells
             for metric in {*cell.table.published[cell.row][cell.column.label], *_components(cell)}
             if note.concerns(cell.label, cell.column.label, metric)
         )
-        found += [Remark(note.text, note.source, places)] if concerned else []
+        found += [Remark(note.text, note.source, places)] if places else []
     return found
 
 
