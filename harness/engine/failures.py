@@ -15,10 +15,12 @@ _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno
 def explain(error: Exception, log: Path | None) -> str:
     """The traceback goes to the log."""
     trace = "".join(traceback.format_exception(error))
-    if isinstance(error, HarnessError):
+    if isinstance(error, HarnessError) and not hasattr(error, "__notes__"):
         return str(error)
     with suppress(OSError):
         Monitor(log).note(trace)
+    if isinstance(error, HarnessError):  # Its notes hold another framework's traceback.
+        return f"{error} (the traceback is in {log})" if log else str(error)
     # PyTorch and safetensors wrap the system's error in their own.
     if log and (cause := next((each for each in _NO_ROOM if each in trace), None)):
         return f"{log.parent}: {cause}. Make room there, and the same command goes on from the last checkpoint."

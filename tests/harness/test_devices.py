@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import signal
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,7 @@ from harness.compute.models import build_network
 from harness.engine import processes
 from harness.hardware import Device, choose_devices
 from harness.runs import open_run
+from tests.harness.test_training import weights
 
 TEAM = "--device", "cpu:2", "--devices-per-job", 2
 ONE_STEP = {"steps": 1, "optimizer": "sgd", "lr": 1, "warmup": 0, "weight_decay": 0, "param_rules": "[]"}
@@ -35,7 +39,7 @@ def gradients(row):
 
 
 @pytest.mark.parametrize("method", ["segformer", "mask-rcnn"])
-def test_two_processes_give_the_gradients_and_the_scores_of_one(toy, method, monkeypatch):
+def test_two_processes_give_the_gradients_of_one(toy, method, monkeypatch):
     """Three micro-batches and five test images, so that neither divides evenly. Both methods draw random numbers."""
     monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
     rows = f"[{{method: {method}}}]"
@@ -50,12 +54,38 @@ def test_two_processes_give_the_gradients_and_the_scores_of_one(toy, method, mon
     assert largest > 1e-2
     torch.testing.assert_close(found, expected, rtol=0, atol=1e-5 * largest)
 
-    again = shutil.copytree("b", "c", ignore=shutil.ignore_patterns("test-*"))  # The team's weights, for one process.
-    [single] = toy(*flags, "--out", again, rows=rows).rows
+    if method == "mask-rcnn":
+        assert len(json.loads(files(shared)["predictions.json"])) > 10
+        assert_one_process_predicts_the_same(toy, shared, flags, rows)
+
+
+def assert_one_process_predicts_the_same(toy, shared, flags, rows):
+    out = shutil.copytree(Path(shared["run"]).parent, "again", ignore=shutil.ignore_patterns("test-*"))
+    [single] = toy(*flags, "--out", out, rows=rows).rows
     assert single["status"] == "done"
     assert files(single) == files(shared)
-    assert len(set(files(shared).values())) > 1 or len(json.loads(files(shared)["predictions.json"])) > 10
     assert single["per_class"] == shared["per_class"]
+
+
+def test_a_team_stopped_by_ctrl_c_resumes_exactly_and_scores_as_one_process(toy, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
+    flags = *settings(steps=60, micro_batch=2), "--checkpoint-seconds", 0
+    [whole] = toy(*flags, *TEAM, "--out", "whole").rows
+    assert len(set(files(whole).values())) == 5
+    assert_one_process_predicts_the_same(toy, whole, flags, "[{method: toy}]")
+
+    def press_ctrl_c():
+        while not (finished.is_set() or any(Path("runs").glob("*/checkpoints/*.pt"))):
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    finished = threading.Event()
+    threading.Thread(target=press_ctrl_c).start()
+    stopped = toy(*flags, *TEAM)
+    finished.set()
+    assert (stopped.code, "saved at step" in stopped.err) == (130, True)
+    [resumed] = toy(*flags, *TEAM).rows
+    torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=0)
 
 
 def test_jobs_spread_over_devices_and_a_failure_stays_in_its_row(toy, monkeypatch):
