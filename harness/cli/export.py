@@ -45,7 +45,8 @@ def export(
         text = (
             f"Wrote {done['onnx']}, for RGB images of {done['image_size'] or 'any size'}.\n"
             f"In onnxruntime, on generated scenes of {', '.join(check['sizes'])}: logits within "
-            f"{check['logit_error']:.0e} of PyTorch's largest, and at least {check['equal_labels']:.2f}% equal labels."
+            f"{check['logit_error']:.0e} of PyTorch's largest, and {check['equal_labels']:.2f}% or more of the labels "
+            "equal to those of `harness predict`."
         )
     print(jsonlib.dumps(done, indent=1) if json else text)
 

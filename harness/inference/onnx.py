@@ -20,10 +20,9 @@ if TYPE_CHECKING:
     from harness.inference.model import TrainedModel
 
 OPSET = 18
-LOGIT_TOLERANCE, ENHANCED_TOLERANCE = 1e-3, 2e-2
-"""Of the largest logit. An enhancer's image is rounded, and a value that rounds the other way moves the logits."""
-SAME_LABELS, SAME_LABELS_RESIZED = 99.9, 97.0
-"""Percent of the pixels. `predict` rounds an image that it has resized, and the graph does not."""
+TOLERANCES = {False: (1e-3, 99.9), True: (2e-2, 99.0)}
+"""The share of the largest logit by which any may differ, and the percent of labels that must be equal, by whether
+there is an enhancer. Its image is rounded, and a value that rounds the other way moves the logits."""
 
 
 def export_onnx(parts: Parts, path: Path, size: Size | None = None) -> dict[str, Any]:
@@ -91,7 +90,10 @@ def _convert(graph: Graph, fixed: Size | None, about: dict[str, Any]) -> bytes:
 
 
 def _check(path: Path, graph: Graph, model: TrainedModel, sizes: list[Size]) -> dict[str, Any]:
-    """On generated scenes: the logits against the graph's in PyTorch, and the labels against `predict`'s."""
+    """On generated scenes, against the graph in PyTorch, and against `predict` where nothing is resized.
+
+    Elsewhere `predict` has rounded the resized image, so its labels may differ a little. That is only reported.
+    """
     import onnxruntime
     import torch
 
@@ -100,19 +102,20 @@ def _check(path: Path, graph: Graph, model: TrainedModel, sizes: list[Size]) -> 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    most, least = TOLERANCES[bool(model.enhancer)]
     errors, agreements = [], []
     for seed, size in enumerate(sizes):
         image = draw_scene(np.random.default_rng(seed), size).image
         labels, logits = session.run(None, {"image": image[None]})
         with torch.no_grad():
-            expected = graph(torch.from_numpy(image)[None])[1].numpy()
-        errors.append(float(np.abs(logits - expected).max() / np.abs(expected).max()))
-        agreements.append(100 * float((labels[0] == model.predict(image, tile="off").mask).mean()))
-        least = SAME_LABELS if size == graph.inner and not model.enhancer else SAME_LABELS_RESIZED
-        if not (errors[-1] <= (ENHANCED_TOLERANCE if model.enhancer else LOGIT_TOLERANCE) and agreements[-1] >= least):
+            own_labels, own_logits = (each.numpy() for each in graph(torch.from_numpy(image)[None]))
+        errors.append(float(np.abs(logits - own_logits).max() / np.abs(own_logits).max()))
+        agreements.append(100 * float((labels == model.predict(image, tile="off").mask).mean()))
+        equal = min(100 * (labels == own_labels).mean(), agreements[-1] if size == graph.inner else 100)
+        if not (errors[-1] <= most and equal >= least):
             raise BlockedError(
                 f"onnxruntime disagrees with PyTorch on {model.method} at {size}: logits differ by {errors[-1]:.1e} of "
-                f"the largest, and {agreements[-1]:.2f}% of the labels are equal. Nothing was written. Check that the "
+                f"the largest, and {equal:.2f}% of the labels are equal. Nothing was written. Check that the "
                 "network draws no random numbers in evaluation mode."
             )
     return {"sizes": [str(size) for size in sizes], "logit_error": max(errors), "equal_labels": min(agreements)}

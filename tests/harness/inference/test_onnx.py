@@ -48,11 +48,12 @@ def calibrate(network):
 
 
 def assert_labels_as_predict(path, run, size):
-    session, image = onnxruntime.InferenceSession(str(path)), scene(size)
+    """On a scene at three times this size, which shrinks to it without rounding."""
+    session, image = onnxruntime.InferenceSession(str(path)), scene(size).repeat(3, 0).repeat(3, 1)
     [labels], _ = session.run(["labels", "logits"], {"image": image[None]})
     expected = harness.load_run(run).predict(image).mask
     assert np.bincount(expected.ravel()).max() < 0.97 * expected.size
-    assert (labels == expected).mean() > 0.97
+    assert (labels == expected).mean() > 0.999
     return json.loads(session.get_modelmeta().custom_metadata_map["harness"])
 
 
@@ -63,7 +64,7 @@ def test_every_semantic_method_exports(name, cli):
     run = store_run(Path("run"), method, layers=preset_layers(method, "smoke"), prepare=calibrate)
     done = cli("export", run, "--json")
     assert done.code == 0, done.err
-    assert_labels_as_predict(done.json["onnx"], run, (150, 110))
+    assert_labels_as_predict(done.json["onnx"], run, (96, 64))
 
 
 def test_a_trained_run_exports_with_its_preprocessing_and_class_names(cli, toy):
@@ -71,15 +72,15 @@ def test_a_trained_run_exports_with_its_preprocessing_and_class_names(cli, toy):
     done = cli("export", row["run"])
     assert (done.code, "any size" in done.out) == (0, True), done.err
     path = Path(row["run"], "model.onnx")
-    assert assert_labels_as_predict(path, row["run"], (333, 201))["classes"] == ["water", "fish", "reef", "starfish"]
+    assert assert_labels_as_predict(path, row["run"], (64, 48))["classes"] == ["water", "fish", "reef", "starfish"]
     assert b"toy.py" not in path.read_bytes()
     assert "exists already" in cli("export", row["run"]).err
 
 
 def test_a_recipe_that_fits_and_pads_exports_for_one_size(cli, offered):
-    run = store_run(Path("run"), TOY, prepare=calibrate, resize="fit", pad=32)
-    assert cli("export", run, "--size", "90x140", "--out", "tall.onnx").code == 0
-    assert assert_labels_as_predict("tall.onnx", run, (90, 140))["image_size"] == "90x140"
+    run = store_run(Path("run"), TOY, prepare=calibrate, resize="fit", pad=24)
+    assert cli("export", run, "--size", "96x192", "--out", "tall.onnx").code == 0
+    assert assert_labels_as_predict("tall.onnx", run, (32, 64))["image_size"] == "96x192"
 
 
 def test_outputs_in_another_order_than_the_classes_are_put_right(cli, brightest):
