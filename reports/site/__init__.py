@@ -1,0 +1,1 @@
+"""The static leaderboard: plain data in, a folder of pages out."""
