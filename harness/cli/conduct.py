@@ -2,22 +2,25 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
+from rich.filesize import decimal
 from typer import Exit
 
 from harness.cli import terminal
+from harness.cli.reporting import build_report, report_path, write_page
 from harness.data.catalog import OFFICIAL
+from harness.describe.run import describe
 from harness.engine.execute import execute
+from harness.engine.outcome import Outcome
 from harness.engine.prepare import NO_GPU
-from harness.engine.results import json_row, report_tables
-from harness.files import atomic, digest
-from harness.progress import console
+from harness.engine.rows import json_results
+from harness.errors import InputError
+from harness.progress import console, duration
 from harness.suite.load import Suite
-from harness.suite.plan import Cell, Request, make_plan
-from reports.model import Report
+from harness.suite.plan import Cell, Request, distinct_jobs, make_plan
 
 
 def command_line(words: Sequence[str], request: Request) -> str:
@@ -55,16 +58,22 @@ def _advise(words: Sequence[str], request: Request, blocked: list[tuple[Cell, bo
         console.print(f"  {command_line(words, one_row)} --data {cell.column.dataset}=FOLDER")
 
 
-def _report_path(suite: Suite, request: Request) -> Path:
-    """Commands that ask for other results keep their own reports."""
-    changes = {key: change.value for key, change in request.changes.items()}
-    choices = [sorted(request.only), request.data, changes, request.seeds - 1]
-    parts = [*suite.name.split("/"), request.preset]
-    if request.cost_only:
-        parts.append("cost")
-    if any(choices):
-        parts.append(digest(choices)[:6])
-    return request.out / "reports" / f"{'-'.join(parts)}.html"
+def _show_estimates(cells: Sequence[Cell], outcomes: Mapping[str, Outcome]) -> None:
+    remaining = {id: title for id, (_, title) in distinct_jobs(cells).items() if outcomes[id].status == "planned"}
+    known = {id: estimate for id in remaining if (estimate := outcomes[id].estimate)}
+    if not known:
+        return
+    rows = [[remaining[id], each.hardware, duration(each.seconds), decimal(each.bytes)] for id, each in known.items()]
+    seconds, size = sum(each.seconds for each in known.values()), sum(each.bytes for each in known.values())
+    rows.append([f"{len(known)} of {len(remaining)} remaining jobs", "", duration(seconds), decimal(size)])
+    terminal.show("Estimates, from runs of the same networks", ["Job", "Measured on", "Training", "Disk"], rows, 2)
+
+
+def _estimate(cell: Cell, outcomes: Mapping[str, Outcome]) -> dict[str, Any] | None:
+    """Over its seeds."""
+    known = [estimate for job in cell.jobs if (estimate := outcomes[job.id].estimate)]
+    totals = {key: sum(getattr(each, key) for each in known) for key in ("seconds", "bytes")}
+    return {**totals, "hardware": known[0].hardware} if known else None
 
 
 def conduct(suite: Suite, request: Request, words: Sequence[str], as_json: bool) -> None:
@@ -73,31 +82,41 @@ def conduct(suite: Suite, request: Request, words: Sequence[str], as_json: bool)
     if not request.dry_run:
         request.out.mkdir(parents=True, exist_ok=True)
     try:
-        outcomes = execute(cells, request)
+        described = describe(suite, request, command_line(words, request))
+        if not (cells or described):
+            raise InputError("this suite has no network to cost. Leave out --cost-only.")
+        outcomes = execute(cells, request) if cells else {}
     except KeyboardInterrupt:
         console.print("\nStopped. The same command goes on from here.")
         raise Exit(130) from None
-    report = Report(suite.title, request.preset, command_line(words, request), report_tables(cells, outcomes))
-    path = None
+    report = build_report(suite, request, cells, outcomes, words, command_line)
+    statuses = [*(outcome.status for outcome in outcomes.values()), *(described.statuses if described else ())]
+    path = beside = None
     if not request.dry_run:
-        from reports.page import render
-
-        path = _report_path(suite, request)
-        with atomic(path) as draft:
-            draft.write_text(render(report), encoding="utf-8", errors="replace")  # Old file names may be no text.
+        path = report_path(suite, request)
+        beside = write_page(report, path, described.text("html") if described else None)
     if as_json:
-        rows = [json_row(cell, outcomes) for cell in cells]
-        print(json.dumps({"report": path and str(path), "jobs": len(outcomes), "rows": rows}, indent=1))
+        results = json_results(cells, outcomes, report.tables)
+        for row, cell in zip(results["rows"], cells, strict=True):
+            row["estimate"] = _estimate(cell, outcomes)
+        results["rows"] += described.rows if described else []
+        pages = {"report": path and str(path), "dataset_report": beside and str(beside)}
+        print(json.dumps({**pages, "jobs": len(statuses), **results}, indent=1))
     else:
         (terminal.show_plan if request.dry_run else terminal.show_tables)(report)
-        terminal.show_totals([outcome.status for outcome in outcomes.values()], path)
-    if request.dry_run and not any(outcome.status == "failed" for outcome in outcomes.values()):
+        if described:
+            described.show()
+        _show_estimates(cells, outcomes)
+        terminal.show_totals(statuses, path)
+    if request.dry_run and "failed" not in statuses:
         return
     terminal.show_problems(report)
+    if described:
+        described.show_problems()
     firsts = [(cell, outcomes[cell.jobs[0].id]) for cell in cells]
     no_gpu = any(message.startswith(NO_GPU) for _, outcome in firsts for message in outcome.messages)
     blocked = [(cell, bool(outcome.dataset)) for cell, outcome in firsts if outcome.status == "blocked"]
     if blocked and not request.cost_only and (no_gpu or not all(has_data for _, has_data in blocked)):
         _advise(words, request, blocked, no_gpu)
-    if any(outcome.status in ("failed", "blocked") for outcome in outcomes.values()):
+    if {"failed", "blocked"} & set(statuses):
         raise Exit(1)

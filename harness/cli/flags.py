@@ -53,8 +53,10 @@ Json = Annotated[bool, Option("--json", help="Print one JSON document instead of
 
 
 def data_folders(texts: list[str] | None) -> dict[str, Path]:
+    if not texts:
+        return {}
     from harness.files import user_path
     from harness.suite.plan import split_pair
 
-    pairs = (split_pair(text, "--data", "NAME=FOLDER") for text in texts or ())
+    pairs = (split_pair(text, "--data", "NAME=FOLDER") for text in texts)
     return {name: user_path(folder) for name, folder in pairs}

@@ -95,7 +95,7 @@ class Stages:
         with (
             self.monitor.stage("predicting", len(samples)) as update,
             atomic(self.predictions) if team.leads else nullcontext(self.predictions) as draft,
-            recorded_features(model.network, self.settings.recipe, samples, self.predictions.parent),
+            recorded_features(model.network, self.settings.recipe, samples, self.predictions.parent, team),
         ):
             write_together(team, predictor, "test", draft, update)
 

@@ -18,7 +18,7 @@ PHASES = {
     "saving weights": "harness.compute.models:Model.save",
     "prediction": "harness.compute.predict:Predictor.write",
     "scoring": "harness.engine.execute:stored_result",
-    "report": "harness.engine.perform:write_report",
+    "report": "harness.cli.conduct:write_page",
 }
 _ORIGINALS = {phase: resolve_name(name) for phase, name in PHASES.items()}
 

@@ -40,7 +40,7 @@ def gradients(row):
 
 @pytest.mark.parametrize("method", ["segformer", "mask-rcnn"])
 def test_two_processes_give_the_gradients_of_one(toy, method, monkeypatch):
-    """Three micro-batches and five test images, so that neither divides evenly. Both methods draw random numbers."""
+    """Three micro-batches, which do not divide evenly. Both methods draw random numbers."""
     monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
     rows = f"[{{method: {method}}}]"
     flags = "--preset", "smoke", *settings(**ONE_STEP, batch=6, micro_batch=2, precision="fp32", clip="null")
@@ -54,9 +54,13 @@ def test_two_processes_give_the_gradients_of_one(toy, method, monkeypatch):
     assert largest > 1e-2
     torch.testing.assert_close(found, expected, rtol=0, atol=1e-5 * largest)
 
-    if method == "mask-rcnn":
-        assert len(json.loads(files(shared)["predictions.json"])) > 10
-        assert_one_process_predicts_the_same(toy, shared, flags, rows)
+
+def test_two_processes_find_the_objects_that_one_finds(toy, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
+    flags, rows = ("--preset", "smoke", "--set", "micro_batch=1"), "[{method: mask-rcnn}]"
+    [shared] = toy(*flags, *TEAM, rows=rows).rows
+    assert len({each["image_id"] for each in json.loads(files(shared)["predictions.json"])}) == 5
+    assert_one_process_predicts_the_same(toy, shared, flags, rows)
 
 
 def assert_one_process_predicts_the_same(toy, shared, flags, rows):

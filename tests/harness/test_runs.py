@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 
 from harness.source import method_digests
 from tests.harness.conftest import TOY, ToyOptions
+from tests.harness.test_training import after_step, crash, history
 from tests.reports.pages import cells, parse
 
 
@@ -298,3 +299,41 @@ def test_notes_reach_the_terminal_and_json(cli, offered):
     Path("suite.yaml").write_text("dataset: dut\nrows: [{method: toy, note: From a comment.}]\nnotes: [On a GPU.]")
     assert "toy: From a comment.\nNote: On a GPU." in cli("run", "suite.yaml", "--cost-only").out
     assert cli("run", "suite.yaml", "--cost-only", "--json").rows[0]["note"] == "From a comment."
+
+
+def test_a_dry_run_estimates_from_the_measured_speed_of_the_same_network(toy, cli, scenes):
+    assert toy("--dry-run").rows[0]["estimate"] is None
+    run = Path(toy().rows[0]["run"])
+    (run / "training.json").write_text(json.dumps({**history({"run": run}), "seconds": 16}))  # Half a second an image.
+    longer = "--dry-run", "--set", "steps=900", "--set", "batch=8"
+    estimate = toy(*longer, "--seeds", 2).rows[0]["estimate"]
+    assert estimate["seconds"] == 2 * 3600
+    assert estimate["bytes"] > 2 * (run / "weights.safetensors").stat().st_size
+    assert "1:00:00" in cli("run", "suite.yaml", "--data", f"own={scenes}", *longer).out
+    assert toy(*longer, "--set", "width=64").rows[0]["estimate"] is None
+
+
+def test_curves_go_to_tensorboard_on_request_and_each_step_once(toy, monkeypatch):
+    from tensorboardX.proto.event_pb2 import Event
+
+    def curve(row, tag):
+        [path] = Path(row["run"], "tensorboard").iterdir()
+        data, points = path.read_bytes(), []
+        while data:  # Each record is its length, a checksum, an event and a checksum.
+            length = int.from_bytes(data[:8], "little")
+            event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+            points += [
+                each for value in event.summary.value if value.tag == tag for each in (event.step, value.simple_value)
+            ]
+        return points
+
+    with monkeypatch.context() as patch:
+        after_step(patch, 6, crash)
+        assert toy("--tensorboard").code == 1
+    [resumed], [plain] = toy("--tensorboard").rows, toy("--out", "plain").rows
+    assert not Path(plain["run"], "tensorboard").exists()
+    [later] = toy("--out", "plain", "--tensorboard").rows
+    stored = history(plain)
+    for row in (resumed, later):
+        assert curve(row, "loss/loss") == pytest.approx(np.ravel(stored["losses"]["loss"]))
+        assert curve(row, "mIoU/validation") == pytest.approx(np.ravel(stored["scores"]["validation"]))

@@ -45,7 +45,9 @@ Toy.loss = _waiting_loss
 
 @pytest.fixture(scope="module")
 def cluster():
-    if not all(shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") for name in ("slurmctld", "slurmd", "munged")):
+    if not all(
+        shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") for name in ("slurmctld", "slurmd", "munged")
+    ):
         pytest.skip("needs Slurm: apt-get install slurmctld slurmd slurm-client munge")
     with ExitStack() as sockets:
         ports = [sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(2)]
@@ -85,7 +87,9 @@ def waiting(offered, tmp_path, monkeypatch):
 def until(condition, what):
     end = time.monotonic() + 300
     while not condition():
-        assert time.monotonic() < end, f"{what} never came\n" + "\n".join(map(Path.read_text, Path().rglob("*_log.out")))
+        assert time.monotonic() < end, f"{what} never came\n" + "\n".join(
+            map(Path.read_text, Path().rglob("*_log.out"))
+        )
         time.sleep(0.3)
 
 

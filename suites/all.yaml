@@ -1,0 +1,24 @@
+title: Every table and figure of both papers
+include:
+  - usis-sam/table1.yaml
+  - usis-sam/table2.yaml
+  - usis-sam/table3.yaml
+  - usis-sam/table4.yaml
+  - usis-sam/table5.yaml
+  - usis-sam/table6.yaml
+  - usis-sam/table7.yaml
+  - usis-sam/table8.yaml
+  - usis-sam/table9.yaml
+  - usis-sam/figure2.yaml
+  - usis-sam/figure3.yaml
+  - usis-sam/figure4.yaml
+  - usis-sam/figure5.yaml
+  - usis-sam/figure9.yaml
+  - uwsegformer/table1.yaml
+  - uwsegformer/table2.yaml
+  - uwsegformer/table3.yaml
+  - uwsegformer/table4.yaml
+  - uwsegformer/table5.yaml
+  - uwsegformer/table6.yaml
+  - uwsegformer/figure4.yaml
+  - uwsegformer/figure5.yaml
