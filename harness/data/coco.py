@@ -59,19 +59,24 @@ class CocoFile(TypedDict):
     annotations: list[_Annotation]
 
 
+def json_fault(error: ValidationError, path: Path, what: str, skipped: int = 0) -> InputError:
+    """`skipped` items of a list came before the part that was read."""
+    errors = error.errors()
+    # Each form that a value may take gives an error. The deepest is that of the form that was meant.
+    first = max((each for each in errors[:4] if each["loc"][:2] == errors[0]["loc"][:2]), key=lambda e: len(e["loc"]))
+    location = first["loc"]
+    if skipped and location:
+        location = (int(location[0]) + skipped, *location[1:])
+    place = "".join(f"[{part!r}]" for part in location if part != "Rle" and str(part).replace("_", "").isalnum())
+    where = f"at {place}: " if place else f"after item {skipped - 1}, counting lines from there: " if skipped else ""
+    return InputError(f"{path}: {where}{first['msg']}. It must be {what}.")
+
+
 def read_json(path: Path, shape: type[T], what: str) -> T:
     try:
         return TypeAdapter(shape).validate_json(read_text(path, MAX_JSON_BYTES))
     except ValidationError as error:
-        errors = error.errors()
-        # Each form that a value may take gives an error. The deepest is that of the form that was meant.
-        first = max(
-            (each for each in errors[:4] if each["loc"][:2] == errors[0]["loc"][:2]), key=lambda e: len(e["loc"])
-        )
-        keys = (part for part in first["loc"] if part != "Rle" and str(part).replace("_", "").isalnum())
-        place = "".join(f"[{part!r}]" for part in keys)
-        where = f"at {place}: " if place else ""
-        raise InputError(f"{path}: {where}{first['msg']}. It must be {what}.") from None
+        raise json_fault(error, path, what) from None
 
 
 def repeated(keys: Iterable[T]) -> list[T]:
@@ -189,6 +194,8 @@ def to_rle(segmentation: Any, size: Size) -> dict[str, Any]:
     if any(len(polygon) % 2 for polygon in segmentation):
         raise ValueError("a polygon has an odd number of coordinates")
     parts = [rle.fr_poly(polygon, *shape) for polygon in segmentation if len(polygon) >= 6]
+    if len(parts) == 1:
+        return dict(parts[0])
     return dict(rle.merge(parts) if parts else rle.encode(np.zeros(shape, np.uint8)))
 
 

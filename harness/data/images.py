@@ -55,13 +55,17 @@ def image_size(path: Path) -> Size:
         return Size(image.height, image.width) if turned else Size(*image.size)
 
 
+def upright_rgb(image: Image.Image) -> Image.Image:
+    turn_upright(image)
+    if image.mode.startswith("I;16"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
 def read_image(path: Path) -> np.ndarray:
     """(H, W, 3) uint8."""
     with opened(path) as image:
-        turn_upright(image)
-        if image.mode.startswith("I;16"):
-            return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
-        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        return np.asarray(upright_rgb(image))
 
 
 def resize_labels(labels: np.ndarray, size: Size) -> np.ndarray:

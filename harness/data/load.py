@@ -54,6 +54,11 @@ def _survey(folders: list[Path], tasks: list[Task], agnostic: bool) -> tuple[Tas
     return None
 
 
+def holds_dataset(root: Path) -> bool:
+    """Whether a folder has images with labels, in any layout."""
+    return root.is_dir() and bool(_survey(_nested(root.name, root), ["semantic", "instance"], False))
+
+
 def declared_in(name: str, root: Path) -> Path:
     """The folder that holds the dataset's declaration, and the record of its split."""
     return next((each for each in _nested(name, root) if (each / declaration.FILE).exists()), root)
