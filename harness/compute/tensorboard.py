@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from accelerate import PartialState
 from accelerate.tracking import TensorBoardTracker
 
 from harness.compute.history import Curves
@@ -16,8 +17,8 @@ class Tracker:
 
     def __init__(self, folder: Path, headline: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
+        PartialState(cpu=True)  # Trackers need one. That of a team stays as it is.
         self._tracker = TensorBoardTracker(folder.name, folder.parent)
-        self._tracker.main_process_only = False  # The engine makes one in the leader alone.
         self._tracker.start()
         self._headline = headline
         self._written: dict[str, int] = defaultdict(int)

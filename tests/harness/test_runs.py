@@ -329,7 +329,7 @@ def test_curves_go_to_tensorboard_on_request_and_each_step_once(toy, monkeypatch
 
     with monkeypatch.context() as patch:
         after_step(patch, 6, crash)
-        assert toy("--tensorboard").code == 1
+        assert "power cut" in toy("--tensorboard").err
     [resumed], [plain] = toy("--tensorboard").rows, toy("--out", "plain").rows
     assert not Path(plain["run"], "tensorboard").exists()
     [later] = toy("--out", "plain", "--tensorboard").rows
