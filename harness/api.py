@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, ParamSpec, TypeVar
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, PositiveFloat, TypeAdapter, ValidationError
 
 from harness.errors import InputError
 from harness.files import user_path
@@ -61,6 +61,8 @@ def run(
     out: str | Path = "runs",
     dry_run: bool = False,
     cost_only: bool = False,
+    max_gflops: PositiveFloat | None = None,
+    min_fps: PositiveFloat | None = None,
 ) -> "pd.DataFrame":
     """Train, score and profile a suite's rows, reusing what is stored in `out`.
 
@@ -70,20 +72,29 @@ def run(
     import pandas as pd
 
     from harness.engine.execute import execute
-    from harness.engine.results import json_row
+    from harness.engine.rows import json_rows
     from harness.suite.load import load_suite
     from harness.suite.plan import Request, make_plan
 
-    names = [only] if isinstance(only, str) else only
     request = Request(
-        preset, names, _folders(data), _changes(settings), seeds, device, user_path(out), dry_run, cost_only
+        preset=preset,
+        only=[only] if isinstance(only, str) else only,
+        data=_folders(data),
+        changes=_changes(settings),
+        seeds=seeds,
+        device=device,
+        out=user_path(out),
+        dry_run=dry_run,
+        cost_only=cost_only,
+        max_gflops=max_gflops,
+        min_fps=min_fps,
     )
     if not (cells := make_plan(load_suite(user_path(suite)), request)):
         raise InputError(f"{suite} only describes datasets, and has no rows of methods. Use `harness run`.")
     if not dry_run:
         request.out.mkdir(parents=True, exist_ok=True)
     outcomes = execute(cells, request)
-    return pd.json_normalize([json_row(cell, outcomes) for cell in cells])
+    return pd.json_normalize(json_rows(cells, outcomes))
 
 
 @_checked

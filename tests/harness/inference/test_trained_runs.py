@@ -131,3 +131,27 @@ def test_a_bundle_works_without_the_frozen_file_and_takes_no_other(cli, toy, sce
     assert len(cli("export", run, "--bundle", "--set", "pretrained=found", "--json").json["files"]) == 1
     Path("found").unlink()
     assert_predicts_as_scored(run, scenes, stored)
+
+
+OWN_METHOD = """from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        self.layer = nn.Conv2d(3, classes, 3, padding=1)
+
+    def forward(self, images):
+        return self.layer(images)
+"""
+
+
+def test_a_bundle_of_a_method_in_a_file_runs_its_code_only_when_named(cli, toy, scenes):
+    Path("net.py").write_text(OWN_METHOD)
+    [row] = toy(rows="[{method: net.py, set: {steps: 3, batch: 2, size: 64x48}}]").rows
+    assert cli("export", row["run"], "--bundle", "--out", "bundle").code == 0
+    Path("net.py").unlink()
+    refused = cli("predict", "bundle", scenes / "test/images")
+    assert (refused.code, "--method bundle/method/net.py" in refused.err) == (2, True)
+    assert not Path("predictions").exists()
+    assert_predicts_as_scored("bundle", scenes, stored_labels(row), method="bundle/method/net.py")
