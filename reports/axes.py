@@ -37,8 +37,8 @@ def linear(values: Iterable[float], start: float, end: float, margin: float = 0.
     least, most = min(values), max(values)
     room = (most - least) * margin if most - least > 1e-9 else max(abs(most) * 0.1, 1)
     low, high = least - room if least < 0 else max(0, least - room), most + room
-    power = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = max(next(power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= 6), whole)
+    power = 10.0 ** math.floor(math.log10((high - low) / 7))
+    step = max(next(power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= 7), whole)
     ticks = [round(count * step, 12) for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
     return Scale(low, high, start, end, ticks)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from reports.comparison import cells_of, headline, name_cells, results_of, row_name
 from reports.model import Column, Result, Table, Values
+from reports.numbers import known
 
 PRINTED_DIGIT = 100_000
 """Papers print a component's parameters to 0.1 M."""
@@ -48,6 +50,12 @@ class Slices:
     """What the test set is cut by, each with its `about` and `groups`, as the first row has them."""
     rows: list[tuple[str, list[dict[str, Any]]]]
     """Each with the groups of all facets."""
+
+    @staticmethod
+    def lean(group: dict[str, Any], groups: list[dict[str, Any]]) -> float:
+        """From -1 to 1: how far a group's score lies below or above the mean of its row's, as a share of 15 points."""
+        scores = [each["score"] for each in groups if known(each.get("score"))]
+        return max(-1, min(1, (group["score"] - fmean(scores)) / 15)) if known(group.get("score")) else 0
 
 
 @dataclass(frozen=True)

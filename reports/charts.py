@@ -61,10 +61,10 @@ def _pairs(table: Table, column: Column) -> Iterator[Chart]:
 
 def _costs(table: Table, column: Column) -> Iterator[Chart]:
     """FPS gets a chart for each device. Published FPS gets none, since its device is not known for each row."""
-    metric = headline(table, column)
+    metric, devices = headline(table, column), timed_on(table, column)
     kinds = [
         ("gflops", None, False),
-        *(("fps", each, False) for each in timed_on(table, column)),
+        *(("fps", each, False) for each in devices),
         ("gflops", None, True),
     ]
     for cost, device, published in kinds:
@@ -81,7 +81,8 @@ def _costs(table: Table, column: Column) -> Iterator[Chart]:
             kind, axis = "Published" if published else "Measured", heading(cost) + f" on {device}" * bool(device)
             drawing = pareto.scatter(points, axis, f"{kind.lower()} {metric}", cost == "fps", published)
             names = ", ".join(point.label for point in pareto.front(points, cost == "fps"))
-            yield Chart(f"{kind} {metric} against {axis}", drawing, f"On the front: {names}.", published=published)
+            note = f"On the front: {names}." + " Rows timed on another device are left out." * (device is not None and len(devices) > 1)
+            yield Chart(f"{kind} {metric} against {heading(cost)}", drawing, note, published=published)
 
 
 def _confusions(table: Table, column: Column) -> Iterator[Chart]:

@@ -8,7 +8,7 @@ from reports.numbers import PARAMETERS, heading, known
 from reports.plots import Series, lines
 from reports.shapes import Chart, Points
 
-MOST_POINTS = 200
+MOST_POINTS = 100
 
 
 def sweep_charts(table: Table, column: Column, preset: str) -> list[Chart]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from reports.axes import fitting, frame, linear
 from reports.model import Interval
-from reports.shapes import Dot, Drawing, Line, Mark, Shape, Text, shortened, text_width
+from reports.shapes import Box, Dot, Drawing, Line, Mark, Shape, Text, shortened, text_width
 
 WIDTH, LEFT, TOP, BOTTOM = 560, 46, 26, 310
 _Area = tuple[float, float, float, float]
@@ -43,6 +44,9 @@ def scatter(
     steps.append((x.start if more_is_better else x.end, steps[-1][1]))
     key = [(WIDTH - 112.0, TOP - 15.0), (WIDTH - 90.0, TOP - 15.0)]
     ground = frame(x, y, x_title, y_title)
+    for (start, height), (end, _) in pairwise(steps):
+        left, right = sorted((round(start), round(end)))
+        ground += [Box(left, height, right - left, BOTTOM - height, colour, 0.05)] * (left < right)
     ground += [*(Line(path, colour, 1.2, (5, 4)) for path in (steps, key)), Text(WIDTH - 84, TOP - 15, "Pareto front")]
     taken = [(x(each.cost) - 5, y(each.score) - 5, x(each.cost) + 5, y(each.score) + 5) for each in points]
     marks = []

@@ -10,8 +10,8 @@ function tile(scene, kind, title, layer, score) {
   if (layer === undefined) frame.append(picture(scene.image, scene.name));
   else if (layer === null) frame.append(make("p", {}, "not stored"));
   else frame.append(picture(scene.image, ""), picture(layer, `${scene.name}: ${title}`));
-  const caption = make("figcaption", {}, make("span", {}, title), score ? make("data", {}, score) : "");
-  return make("figure", { className: kind }, frame, caption);
+  if (score) frame.append(make("data", {}, score));
+  return make("figure", { className: kind }, frame, make("figcaption", {}, title));
 }
 
 function startViewer(viewer) {
