@@ -80,7 +80,7 @@ def component_tables(table: Table) -> list[tuple[str, list[Component]]]:
 
 
 def per_class(table: Table) -> list[Matrix]:
-    return _matrices(table, lambda result: result.per_class)
+    return [each for each in _matrices(table, lambda result: result.per_class) if each.headings != ["foreground"]]
 
 
 def protocols(table: Table) -> list[Matrix]:

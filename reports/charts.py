@@ -1,7 +1,6 @@
 """Every chart of a table, for its page and for export."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 from reports import pareto, plots
 from reports.comparison import headline, rank_text, results_of, row_name, timed_on
@@ -108,15 +107,15 @@ def _precisions(table: Table, column: Column) -> Iterator[Chart]:
         and curves["AP50"]
     ]
     classes = list(rows[0][2]["AP50"]) if rows else []
-    variants = {"Mean of classes": classes} if len(classes) > 1 else {}
-    variants |= {name: [name] for name in classes if len(classes) <= MOST_CLASSES}
+    variants = {"Mean of classes" if len(classes) > 1 else "": classes} if classes else {}
+    variants |= {name: [name] for name in classes if 1 < len(classes) <= MOST_CLASSES}
     for variant, names in variants.items():
         for metric, overlap in (("AP50", 0.5), ("AP75", 0.75)):
             series = []
             for index, label, curves in rows:
-                means = map(fmean, zip(*(curves[metric][name] for name in names), strict=True))
+                means = (sum(each) / len(each) for each in zip(*(curves[metric][name] for name in names), strict=True))
                 series.append(plots.Series(label, list(zip(curves["recall"], means, strict=True)), index))
-            drawing = plots.lines(series, "recall (%)", "precision (%)")
+            drawing = plots.lines(series, "recall (%)", "precision (%)", reach=(0, 100))
             yield Chart(f"Precision and recall at IoU {overlap}", drawing, variant=variant)
 
 

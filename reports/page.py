@@ -49,6 +49,12 @@ class Section:
         return list(grouped.values())
 
     @property
+    def fullest(self) -> Column:
+        """The first of the columns with the most measured."""
+        counts = [sum(len(each.measured) for _, each in comparison.results_of(self.table, column)) for column in self.table.columns]
+        return self.table.columns[counts.index(max(counts))]
+
+    @property
     def tested(self) -> bool:
         return any(claim.verdict in VERDICTS or claim.comparisons for claim in self.table.claims)
 

@@ -49,6 +49,7 @@ def scatter(
         ground += [Box(left, height, right - left, BOTTOM - height, colour, 0.05)] * (left < right)
     ground += [*(Line(path, colour, 1.2, (5, 4)) for path in (steps, key)), Text(WIDTH - 84, TOP - 15, "Pareto front")]
     taken = [(x(each.cost) - 5, y(each.score) - 5, x(each.cost) + 5, y(each.score) + 5) for each in points]
+    taken += [(min(a, b), y0 - 0.2, max(a, b), y0 + 0.2) for (a, y0), (b, _) in pairwise(steps)]
     marks = []
     for point in sorted(points, key=lambda each: each not in best):
         across, up, leading = x(point.cost), y(point.score), point in best

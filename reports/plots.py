@@ -33,13 +33,13 @@ class Entry:
     badge: str = ""
 
 
-def lines(series: Sequence[Series], x_title: str, y_title: str, discrete: bool = False) -> Drawing:
-    """With `discrete`, each point gets a tick."""
+def lines(series: Sequence[Series], x_title: str, y_title: str, discrete: bool = False, reach: Sequence[float] = ()) -> Drawing:
+    """With `discrete`, each point gets a tick. The vertical axis also holds the values in `reach`."""
     places = sorted({x for each in series for x, _ in each.points})
     x = linear(places, LEFT, WIDTH - 14, margin=0.05 * discrete, whole=not discrete)
     if len(places) == 1 or (discrete and len(places) <= MOST_MARKERS):
         x = replace(x, ticks=places)
-    values = [value for each in series for _, value in each.points]
+    values = [*reach, *(value for each in series for _, value in each.points)]
     y = fitting(values, BOTTOM, TOP) if y_title.endswith("loss") else linear(values, BOTTOM, TOP)
     marks, left, top = [], 4.0, BOTTOM + 54
     for each in series:
@@ -89,7 +89,7 @@ def intervals(entries: Sequence[Entry], title: str, zero: bool = False) -> Drawi
 def bars(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[tuple[float, str, str]]]], title: str) -> Drawing:
     """A panel for each heading, all on one scale. Each bar is a value, its printed form and a tip."""
     left = 20 + max(text_width(shortened(label)) for label, _ in rows)
-    panel = max(118, *(16 + text_width(each) for each in headings))
+    panel = max(92, *(16 + text_width(each) for each in headings))
     most = max(value for _, values in rows for value, _, _ in values)
     bottom = 26 + PITCH * len(rows)
     ground: list[Shape] = [Text(left, bottom + 16, title)]
@@ -101,7 +101,7 @@ def bars(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[tuple[float
         y = 38 + PITCH * index
         shapes: list[Shape] = [Text(4, y, shortened(label), colour="ink")]
         for place, (value, printed, _) in enumerate(values):
-            x, length = left + place * panel, (panel - 46) * max(0, value) / most if most > 0 else 0
+            x, length = left + place * panel, (panel - 44) * max(0, value) / most if most > 0 else 0
             shapes += [
                 Box(x, y - 7, length, 14, f"series-{place % COLOURS}"),
                 Text(x + length + 5, y, printed, size=11),

@@ -59,6 +59,15 @@ for (const select of all(".variants select")) {
   show();
 }
 
+for (const choice of all(".switch")) {
+  const show = () => {
+    const wanted = choice.querySelector(":checked").value;
+    for (const each of all("[data-column]", choice.parentElement)) each.classList.toggle("elsewhere", each.dataset.column !== wanted);
+  };
+  choice.addEventListener("change", show);
+  show();
+}
+
 // What scrolls sideways must be reachable by keyboard.
 const scrollers = new ResizeObserver((entries) => {
   for (const { target } of entries) target.tabIndex = target.scrollWidth > target.clientWidth ? 0 : -1;
