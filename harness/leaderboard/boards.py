@@ -100,7 +100,7 @@ def _board(entries: list[StoredEntry], pages: Pages, ids: Ids) -> model.Board:
         [key for key in COLUMNS[data.task] if key in measured],
         groups,
         [*(sources if len(sources) == 1 else ()), f"{data.images:,} test images", f"labels {data.truth[:6]}"],
-        [about],
+        about=about,
     )
 
 

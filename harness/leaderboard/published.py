@@ -11,6 +11,7 @@ from harness.leaderboard.folder import validated
 from harness.leaderboard.names import Ids
 from harness.recipe import Strict
 from harness.scoring.scores import HEADLINE
+from harness.stats.claims import PublishedNote
 from harness.suite.document import read
 from harness.suite.load import PACKAGED, load_suite
 from harness.suite.schema import Number
@@ -71,6 +72,10 @@ class _Draft:
     notes: list[str] = field(default_factory=list)
 
 
+def _worded(note: PublishedNote) -> str:
+    return f"{note.text} (Source: {note.source.removesuffix('.')}.)"
+
+
 def _tables() -> list[Table]:
     """The comparisons of methods come first, so that a score that an ablation repeats is listed as theirs."""
     tables = {each.name: each for path in sorted(PACKAGED.glob("*/*.yaml")) for each in load_suite(path).tables}
@@ -85,13 +90,15 @@ def _add_table(table: Table, drafts: dict[tuple[str, str, bool], _Draft], ids: I
             if headline not in (values := cells[column.label]):
                 continue
             draft = drafts[column.dataset, classes, spec.chosen_on_test]
-            notes = [note for note in spec.published_notes if note.concerns(label, column.label)]
-            own = [f"{note.text} ({note.source})" for note in notes if note.rows]
-            draft.notes += [f"{note.text} ({note.source})" for note in notes if not note.rows and not spec.base]
+            notes = [each for each in spec.published_notes if any(each.concerns(label, column.label, m) for m in values)]
+            if not draft.groups:  # A board's first table speaks for the board.
+                draft.notes = [_worded(note) for note in notes if not note.rows]
+            own = [text for text in map(_worded, notes) if text not in draft.notes]
             method, listed = methods.of(row.method), (each for group in draft.groups.values() for each in group)
             same = [each for each in listed if (each.method, each.values[headline]) == (method, values[headline])]
             if same and (label in (spec.base, same[0].name) or not row.set):
                 same[0].values = {**values, **same[0].values}
+                same[0].facts["Also in"] = "; ".join(filter(None, [same[0].facts.get("Also in"), spec.source]))
                 continue
             name = f"{method_title(row.method)}, {label}" if spec.base else label
             about = ", ".join(f"{text} epochs" if key == "Epochs" else text for key, text in row.about.items())
@@ -99,8 +106,6 @@ def _add_table(table: Table, drafts: dict[tuple[str, str, bool], _Draft], ids: I
             detail = difference[:1].upper() + difference[1:] or about.replace("none", "no encoder")
             id = ids.new(f"published-{column.dataset}-{classes}-{name}".replace("-default", ""))
             entry = model.Entry(id, name, method, "published", dict(values), detail, spec.source, notes=own)
-            if same:
-                entry.notes.append(f"The same score is published for {same[0].name}.")
             draft.groups[APART if difference else ABLATIONS if spec.base else RANKED].append(entry)
 
 
@@ -146,5 +151,5 @@ def published_boards(boards: Ids, ids: Ids, methods: Ids) -> Iterator[model.Boar
             [key for key in SHOWN if any(key in row.values for group in groups for row in group.rows)],
             groups,
             [f"{count:,} {split} images".replace("all ", "") for split, count in official.sizes.items()],
-            list(dict.fromkeys(draft.notes)),
+            draft.notes,
         )

@@ -46,7 +46,7 @@ def as_json(site: Site, boards: Sequence[Board]) -> str:
     def group_of(board: Board, group: Group) -> dict[str, Any]:
         return {"title": group.title, "about": group.about, "rows": [_row(site, board, row) for row in group.rows]}
 
-    keys = ("id", "section", "dataset", "task", "protocol", "facts", "notes")
+    keys = ("id", "section", "dataset", "task", "protocol", "about", "facts", "notes")
     plain = [
         {key: getattr(board, key) for key in keys} | {"groups": [group_of(board, each) for each in board.groups]}
         for board in boards

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from reports.numbers import heading, number
 from reports.pareto import Point, front, scatter
 from reports.shapes import svg
-from reports.site.model import Board, Group
+from reports.site.model import Board, Group, Row
 
 MOST_POINTS = 24
 
@@ -27,12 +27,12 @@ class Scale:
         return [self.low + index * self.step for index in range(round((self.high - self.low) / self.step) + 1)]
 
 
-def scale_of(board: Board) -> Scale:
-    """Round numbers around every score and interval that is drawn."""
-    rows = [row for group in board.groups if group.comparable for row in group.rows] or board.rows
+def scale_of(board: Board, rows: list[Row] | None = None) -> Scale:
+    """Round numbers around the scores and intervals of these rows, or of all that are drawn."""
+    rows = rows or [row for group in board.groups if group.comparable for row in group.rows]
     ends = [end for row in rows if row.interval for end in (row.interval.low, row.interval.high)]
     ends += [row.values[board.metrics[0]] or 0 for row in rows]
-    step = next(each for each in (1, 2, 5, 10, 20, 25) if max(ends) - min(ends) <= 4 * each)
+    step = next(each for each in (1, 2, 5, 10, 20) if max(ends) - min(ends) <= 5 * each)
     low = math.floor(min(ends) / step) * step
     return Scale(low, max(math.ceil(max(ends) / step) * step, low + step), step)
 

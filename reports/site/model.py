@@ -87,6 +87,8 @@ class Board:
     groups: list[Group]
     facts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    about: str = ""
+    """The data, and who made it."""
 
     @property
     def rows(self) -> list[Row]:

@@ -34,7 +34,8 @@ def site_files(site: Site) -> Iterator[tuple[str, str | Path]]:
     templates = environment("reports.site")
     templates.filters["signed"] = _signed
     scales = {board.id: scale_of(board) for board in site.boards}
-    templates.globals.update(site=site, number=number, heading=heading, scales=scales, KINDS=KINDS, SECTIONS=SECTIONS)
+    templates.globals.update(site=site, scales=scales, KINDS=KINDS, SECTIONS=SECTIONS)
+    templates.globals.update(number=number, heading=heading, scale_of=scale_of)
 
     def page(name: str, root: str = "../", **values: object) -> str:
         return templates.get_template(name).render(root=root, **values)
@@ -43,7 +44,8 @@ def site_files(site: Site) -> Iterator[tuple[str, str | Path]]:
     by_method = defaultdict(list)
     for board, group, row in placed:
         by_method[row.entry.method].append((board, group, row))
-    yield "index.html", page("home.html", "", counts=Counter(each.kind for *_, row in placed for each in row.entries))
+    counts = Counter(each.kind for board, _, row in placed if board.section != "trial" for each in row.entries)
+    yield "index.html", page("home.html", "", counts=counts)
     yield "methods.html", page("methods.html", "", by_method=by_method)
     for asset in ("site.css", "site.js"):
         yield asset, page(asset)
