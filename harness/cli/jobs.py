@@ -26,7 +26,8 @@ def _ledger(context: Context, out: Path | None) -> Ledger:
 
 
 def _named(ledger: Ledger, names: list[str]) -> list[Submission]:
-    submissions, found = ledger.submissions(), {}
+    submissions = ledger.submissions()
+    found: dict[str, Submission] = {}
     for name in names:
         matches = [
             each

@@ -27,7 +27,8 @@ def make_request(given: dict[str, Any]) -> Request:
     changes = dict(parse_changes(given.get("changes") or ()))
     if given.get("holdout") is not None:
         changes["holdout"] = Change(given["holdout"], "--holdout")
-    return Request(**values | {"changes": changes, "data": flags.data_folders(given.get("data"))})
+    values |= {"changes": changes, "data": flags.data_folders(given.get("data"))}
+    return Request(**values)
 
 
 def run(

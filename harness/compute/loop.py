@@ -208,9 +208,9 @@ class Training:
         self._check_weights()
         if self.team.leads:
             history = self.history
-            state = {"network": self.model.own_state(), "optimiser": self.optimiser.state_dict(), "best": self.best}
-            state |= {"history": vars(history), "unlogged": self.unlogged, "validated": self.validated}
-            self.saves.write(history.step, state)
+            weights = {"network": self.model.own_state(), "optimiser": self.optimiser.state_dict(), "best": self.best}
+            course = {"history": vars(history), "unlogged": self.unlogged, "validated": self.validated}
+            self.saves.write(history.step, {**weights, **course})
             progress = {"step": history.step, "total": self.total, "seconds": history.seconds}
             write_record(self.saves.folder / "progress.json", progress)
         self.team.gather(None)  # A member that left now would end the team in mid-save.

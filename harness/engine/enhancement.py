@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.data.layouts import IMAGE_SUFFIXES, paired
+from harness.data.layouts import paired
+from harness.data.listing import IMAGE_SUFFIXES
 from harness.data.model import Dataset, Split
 from harness.engine.datasets import Datasets
 from harness.engine.pretrained import existing

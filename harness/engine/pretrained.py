@@ -1,9 +1,9 @@
 """Finding the weight files that a job starts from."""
 
-import os
 import shutil
 from pathlib import Path
 
+from harness.data.home import data_home
 from harness.errors import BlockedError
 from harness.files import atomic, digest
 from harness.method import Pretrained
@@ -19,7 +19,7 @@ def existing(path: Path, key: str) -> Path:
 
 def kept_path(source: Pretrained) -> Path:
     """Its place beside the datasets, so that one folder serves a machine without a network."""
-    folder = Path(os.environ.get("HARNESS_DATA", "data"), "weights")
+    folder = data_home() / "weights"
     return folder / source.repo / source.filename if source.repo else folder / f"{digest(source.url)[:12]}.weights"
 
 

@@ -126,8 +126,9 @@ class Stages:
 
         settings, run = self.settings, self.run
         machine = self._begin(versions()) if self.team.leads else {}
+        history: dict[str, Any] = {}
         if settings.run.weights:
-            model, history = load_model(settings, settings.run.weights, self.dataset.classes, self.files), {}
+            model = load_model(settings, settings.run.weights, self.dataset.classes, self.files)
         else:
             model, history = self._fit()
         self.team.gather(None)  # No member may find the run trained before all have looked.
