@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from harness.cli import flags
+from harness.cli.stats import stats
 from harness.errors import BlockedError, HarnessError, InputError, some, unknown
 
 if TYPE_CHECKING:
@@ -206,4 +207,5 @@ def register(app: Typer) -> None:
     group.command()(get)
     group.command()(add)
     group.command()(check)
+    group.command()(stats)
     app.add_typer(group, name="data")

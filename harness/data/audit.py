@@ -117,7 +117,8 @@ def audit(datasets: Sequence[Dataset]) -> list[Audit]:
                     images.append(_Image(number, name, path, look))
                 elif path not in named:
                     found.error("unreadable", look.fault, path)
-        _shared_groups(dataset, found)
+        if dataset.groups:
+            _shared_groups(dataset, found)
         audits.append(Audit(dataset, found, amounts))
     for number, finding in _duplicates(images):
         audits[number].findings.append(finding)

@@ -1,0 +1,127 @@
+"""Drawn splits: seeded, recorded, and without a group or a near duplicate on two sides."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import ImageEnhance
+
+from harness import InputError
+from harness.data import similar
+from harness.data.find import open_dataset
+from harness.data.splits import with_holdout, without_test_copies
+from tests.harness.exports import labels, picture, save, sides, write_masks
+
+
+def write_frames(root, scenes):
+    """Of each scene: three frames of a pan, and a brighter copy of the first."""
+    for seed in scenes:
+        wide = picture(seed, (200, 128))
+        views = [wide.crop((left, 0, left + 192, 128)).resize((48, 32)) for left in (0, 4, 8)]
+        for number, view in enumerate([*views, ImageEnhance.Brightness(views[0]).enhance(1.15)]):
+            save(root / f"images/{number}-{seed}.jpg", view)
+            save(root / f"masks/{number}-{seed}.png", labels(seed))
+
+
+def sides_by(dataset, key):
+    return Counter(group for group, _ in {(key(name), side) for name, side in sides(dataset).items()})
+
+
+def test_the_seed_alone_decides(tmp_path):
+    write_masks(tmp_path / "a/images", tmp_path / "a/masks", range(40))
+    first = sides(open_dataset(path=tmp_path / "a"))
+    assert Counter(first.values()) == {"train": 28, "val": 6, "test": 6}
+    assert sides(open_dataset(path=shutil.copytree(tmp_path / "a", tmp_path / "b"))) == first
+    save(tmp_path / "b/harness.yaml", "seed: 1")
+    assert sides(open_dataset(path=tmp_path / "b")) != first
+    save(tmp_path / "b/harness.yaml", "val: 0\ntest: 0.5")
+    assert Counter(sides(open_dataset(path=tmp_path / "b")).values()) == {"train": 20, "test": 20}
+
+
+def test_near_duplicates_share_a_split_under_every_seed(tmp_path):
+    write_frames(tmp_path, range(12))
+    for seed in range(4):
+        save(tmp_path / "harness.yaml", f"seed: {seed}")
+        dataset = open_dataset(path=tmp_path)
+        assert set(sides_by(dataset, lambda name: name[2:]).values()) == {1}
+        assert list(map(len, dataset.splits.values())) == [32, 8, 8]
+
+
+def test_holdout_keeps_near_duplicates_together_and_test_copies_can_be_left_out(tmp_path):
+    write_frames(tmp_path / "train", range(8))
+    write_frames(tmp_path / "test", [7, 8])
+    dataset = without_test_copies(open_dataset(path=tmp_path))
+    assert {each.name[2:] for each in dataset.splits["train"].samples} == set("0123456")
+    assert dataset.departures == ("4 copies and near duplicates of test images left out of training",)
+    held = with_holdout(dataset, 0.3)
+    assert (len(held.splits["val"]), set(sides_by(held, lambda name: name[2:]).values())) == (8, {1})
+    assert held.fingerprint("test") == open_dataset(path=tmp_path).fingerprint("test")
+
+
+@pytest.mark.parametrize(
+    ("name", "declared"),
+    [
+        ("{kind}/d{dive}/{n}", ""),
+        ("d{dive}/{kind}/{n}", ""),
+        ("{kind}/d{dive}_{n}", "groups: '^(d\\d)_'"),
+        ("{kind}/d{dive}_jpg.rf.{n}", ""),
+    ],
+)
+def test_groups_share_a_split(tmp_path, name, declared):
+    sizes = [9, 1, 4, 2, 6, 3]
+    for dive, size in enumerate(sizes):
+        for n in range(size):
+            save(tmp_path / f"{name.format(kind='images', dive=dive, n=n)}.jpg", picture(10 * dive + n))
+            save(tmp_path / f"{name.format(kind='masks', dive=dive, n=n)}.png", labels(n))
+    for seed in range(4):
+        save(tmp_path / "harness.yaml", f"{declared}\nseed: {seed}")
+        dataset = open_dataset(path=tmp_path)
+        assert sides_by(dataset, lambda name: name[:2]) == {f"d{dive}": 1 for dive in range(6)}
+        assert (len(dataset.splits), len(sides(dataset))) == (3, sum(sizes))
+
+
+def test_one_scene_cannot_be_split(tmp_path):
+    write_frames(tmp_path, [0])
+    with pytest.raises(InputError, match="its 4 images are all of one group, or near duplicates"):
+        open_dataset(path=tmp_path)
+
+
+def test_an_added_dataset_keeps_its_split_as_it_grows(cli, tmp_path):
+    write_masks(tmp_path / "export/images", tmp_path / "export/masks", range(10))
+    assert cli("data", "add", "reef", "export").code == 0
+    before, root = sides(open_dataset("reef")), Path("data/reef")
+    tested = json.loads((root / "harness-split.json").read_text())["test"]
+    assert tested == [name for name, side in before.items() if side == "test"]
+    write_masks(root / "images", root / "masks", range(10, 20))
+    for path in list(root.glob(f"*/{tested[0]}.*")):
+        shutil.copy(path, path.with_stem("again"))
+    assert sides(open_dataset("reef")) == before | {f"0{n}": "train" for n in range(10, 20)} | {"again": "test"}
+    save(root / "harness.yaml", "seed: 5")
+    with pytest.raises(InputError, match="was drawn by another rule"):
+        open_dataset("reef")
+
+
+def test_a_run_records_the_split_that_it_drew_and_leaves_the_folder_alone(toy, tmp_path):
+    root = tmp_path / "export"
+    write_masks(root / "images", root / "masks", range(10))
+    files = sorted(root.rglob("*"))
+    [row] = toy("--set", "drop_test_copies=true", data=root).rows
+    [record] = (json.loads(path.read_text()) for path in Path("runs/splits").iterdir())
+    assert record["test"] == sorted(path.stem for path in Path(row["run"]).glob("test-*/predictions/*.png"))
+    assert json.loads(Path(row["run"], "run.json").read_text())["data"]["drawn_split"] == record["rule"]
+    assert sorted(root.rglob("*")) == files
+
+
+def test_the_search_for_large_datasets_finds_what_comparing_every_pair_does(monkeypatch):
+    rng = np.random.default_rng(0)
+    patterns = rng.standard_normal((3000, 64))
+    patterns[:300] = patterns[300:600] + 0.4 * rng.standard_normal((300, 64))
+    patterns *= 127 / np.linalg.norm(patterns, axis=1, keepdims=True)
+    seen = [similar.Look(str(n), each.astype(np.int8).tobytes().hex() + "00" * 12) for n, each in enumerate(patterns)]
+    expected = [[n, n + 300] for n in range(300)] + [[n] for n in range(600, 3000)]
+    assert similar.clusters(seen) == expected
+    monkeypatch.setattr(similar, "EXACT_UP_TO", 0)
+    assert similar.clusters(seen) == expected
