@@ -5,15 +5,17 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xxhash
 
-from harness.data.findings import Finding
 from harness.data.memo import remembered, stamp
 from harness.files import digest, file_digest
 from harness.method import Task
 from harness.recipe import Size
+
+if TYPE_CHECKING:
+    from harness.data.findings import Finding
 
 IGNORE = 255
 """The label of pixels that no loss and no score counts."""
@@ -139,7 +141,7 @@ class Dataset:
     """What keeps images in one split, as declared."""
     drawn: dict[str, Any] | None = None
     """The rule of its split, where it came without one."""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple["Finding", ...] = ()
     """From reading its lists of files and its annotations."""
 
     def fingerprint(self, split: str) -> str:
