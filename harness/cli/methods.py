@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from harness.cli import flags
 
@@ -56,8 +56,40 @@ def new(
     print(f"  harness methods check {shlex.quote(str(code))}\n  harness run {shlex.quote(str(suite))}")
 
 
+def check(
+    name: Annotated[str, Argument(metavar="NAME", help="An installed method, or a file such as reefnet.py.")],
+    changes: flags.Set = None,
+    device: flags.Device = None,
+    json: flags.Json = False,
+) -> None:
+    """Train, save, reload, run and profile a method on tiny data, and say what breaks the contract."""
+    from dataclasses import asdict
+
+    from harness.errors import InputError
+    from harness.filemethod.named import named_method
+    from harness.suite.plan import parse_changes
+
+    method, asked = named_method(name), parse_changes(changes or ())
+    if method.adapter:
+        raise InputError(f"{name} is run by another framework. Try a row of it with `harness run --preset smoke`.")
+    from harness.conformance.check import check_method
+
+    findings = list(check_method(method, asked, device))
+    passed = not any(each.status == "failed" for each in findings)
+    if json:
+        print(jsonlib.dumps({"method": method.name, "passed": passed, "checks": [*map(asdict, findings)]}, indent=1))
+    else:
+        print(f"\n{method.name} ({method.task}), on generated scenes")
+        print("\n".join(f"  {each.check:12} {each.status:12} {each.message}".rstrip() for each in findings))
+    if not passed:
+        raise Exit(1)
+
+
 def register(app: Typer) -> None:
-    group = Typer(help="List the installed methods, start your own, and check one.", no_args_is_help=True, rich_markup_mode=None)
+    group = Typer(
+        help="List the installed methods, start your own, and check one.", no_args_is_help=True, rich_markup_mode=None
+    )
     group.command("list")(list_methods)
     group.command()(new)
+    group.command()(check)
     app.add_typer(group, name="methods")

@@ -1,0 +1,1 @@
+"""`harness methods check`: whether a method keeps its contract with the engine."""
