@@ -108,8 +108,12 @@ class _Trial:
         assert again.predictions
         return difference(self.trained.predictions, again.predictions, data == self.backwards)
 
+    @cached_property
+    def _rebatched(self) -> str:
+        return self._difference(self.backwards, test_batch=3)
+
     def reloading(self) -> None:
-        found = self._difference(self.forwards)
+        found = self._rebatched and self._difference(self.forwards)  # Only a difference needs its cause found.
         require(
             not found,
             f"after saving and loading, {found}. Keep all that it draws or learns in parameters or buffers, "
@@ -118,10 +122,9 @@ class _Trial:
         self._require_telling()
 
     def batching(self) -> None:
-        found = self._difference(self.backwards, test_batch=3)
         require(
-            not found,
-            f"in other batches and another order, {found}. "
+            not self._rebatched,
+            f"in other batches and another order, {self._rebatched}. "
             "Predict each image by itself, and keep nothing between calls.",
         )
         self._require_telling()
