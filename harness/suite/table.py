@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.data.catalog import GENERATED, OFFICIAL
 from harness.errors import InputError, unknown
+from harness.filemethod.model import sources_of
 from harness.filemethod.named import named_method
 from harness.files import user_path
 from harness.method import Method, Task
@@ -121,6 +122,7 @@ def with_rows(table: Table, entries: Sequence[Entry]) -> Table:
         if (label := row.label or row.method) in labels:
             raise InputError(_twice("rows", label, entry.place()))
         labels.append(label)
+    _check_files([*table.entries, *entries])
     for entry, row in zip(entries, rows, strict=True):
         if row.base is not None:
             _check_name("row", row.base, labels, document, ("rows", entry.index, "base"))
@@ -141,6 +143,19 @@ def with_rows(table: Table, entries: Sequence[Entry]) -> Table:
         spec=table.spec.model_copy(update={**added, "base": spec.base or table.spec.base}),
         entries=[*table.entries, *entries],
     )
+
+
+def _check_files(entries: Sequence[Entry]) -> None:
+    """Runs are known by their method's name, so one file's results could be taken for the other's."""
+    files: dict[str, Path] = {}
+    for entry in entries:
+        if sources := sources_of(entry.method.options):
+            path = sources.root / sources.entry
+            if files.setdefault(entry.method.name, path) != path:
+                raise InputError(
+                    f"{entry.place('method')}: {path} and {files[entry.method.name]} would both be the method "
+                    f"'{entry.method.name}'. Rename one of the files."
+                )
 
 
 def _twice(kind: str, label: str, place: str) -> str:

@@ -1,7 +1,6 @@
 """Fitting a suite to the user's dataset: its name, its task and its size."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -51,8 +50,9 @@ class Sizes:
 
 def _names(suite: Suite, only: Sequence[str], data: Mapping[str, Path], smoke: bool) -> list[str]:
     """From `--data` and `--only`, or else the one dataset that the user has added."""
-    root = Path(os.environ.get("HARNESS_DATA", "data"))
-    added = sorted(each.name for each in root.glob("*/") if each.name not in OFFICIAL)
+    from harness.data.find import own_datasets
+
+    added = own_datasets()
     others = {column.dataset for table in suite.tables for column in table.columns} - {YOURS}
     named = [*data, *(name for name in only if name in (*added, *OFFICIAL, GENERATED))]
     if named := [name for name in dict.fromkeys(named) if name not in others]:

@@ -64,7 +64,8 @@ def test_bash_completes_commands_flags_and_values(tmp_path):
     (tmp_path / "harness").chmod(0o755)
     lines = ["methods ch", "run suite.yaml --pre", "methods new x --task in"]
     script = 'eval "$(harness --show-completion)"\n' + "".join(
-        f'COMP_WORDS=(harness {line}); COMP_CWORD={len(line.split())}; _harness_completion harness; echo "${{COMPREPLY[@]}}"\n'
+        f"COMP_WORDS=(harness {line}); COMP_CWORD={len(line.split())}\n"
+        '_harness_completion harness; echo "${COMPREPLY[@]}"\n'
         for line in lines
     )
     environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}

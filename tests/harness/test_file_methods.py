@@ -115,6 +115,14 @@ def test_the_ways_to_name_a_file(cli):
     assert cli("ablate", "unet.py", "--vary", "width=1,2", "--dry-run", "--json").json["jobs"] == 2
 
 
+def test_two_files_of_one_name_are_other_jobs_and_cannot_share_a_table(cli):
+    write({"a/net.py": NET, "b/net.py": NET + "x = 1", "both.yaml": "include: [a.yaml, b.yaml]"})
+    write({f"{name}.yaml": f"dataset: suim\nrows: [{{method: {name}/net.py}}]" for name in "ab"})
+    assert cli("run", "both.yaml", "--dry-run", "--json").json["jobs"] == 2
+    write({"one.yaml": "include: [a.yaml]\nrows: [{label: b, method: b/net.py}]"})
+    assert "would both be the method 'net'" in cli("run", "one.yaml", "--dry-run").err
+
+
 def test_a_file_saved_on_windows_is_the_same_method(cli):
     write({"a/net.py": NET, "b/net.py": ""})
     Path("b/net.py").write_bytes(NET.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -189,8 +197,8 @@ def test_pretrained_weights_fill_the_named_submodule(cli):
 
 
 def test_an_edit_trains_the_row_again_and_a_cached_run_needs_no_torch(toy, scenes):
-    write({"net.py": NET, "other/net.py": NET.replace("3, 2)", "5, 2)")})
-    rows = "[{method: net.py}, {label: other, method: other/net.py}]"
+    write({"net.py": NET, "other.py": NET.replace("3, 2)", "5, 2)")})
+    rows = "[{method: net.py}, {method: other.py}]"
     first = toy(rows=rows).rows
     assert first[0]["measured"]["params"] < first[1]["measured"]["params"]
     code = (

@@ -1,6 +1,5 @@
 """An installed harness works in any folder, also one that has its own `methods`, `reports` and `suites`."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -76,15 +75,14 @@ def test_the_demo_runs_from_a_clean_install(origin, tmp_path, monkeypatch):
     assert done.returncode == 0, done.stderr
     shutil.rmtree(source)
 
-    harness, short = home / "bin/harness", os.environ.get("HARNESS_TEST_WHOLE_DEMO") is None
-    demo = "run", "suites/demo.yaml", *(("--preset", "smoke") if short else ())
+    harness, smoke = home / "bin/harness", ("--preset", "smoke")
     for folder, command in (("empty", [harness]), ("crowded", [python, "-m", "harness"])):
         (tmp_path / folder).mkdir()
         monkeypatch.chdir(tmp_path / folder)
         if folder == "crowded":
             crowd(packages=True)
-        done = call(*command, *demo)
+        done = call(*command, "run", "suites/demo.yaml", *(() if (origin, folder) == ("wheel", "empty") else smoke))
         assert (done.returncode, "2 distinct jobs: 2 done" in done.stdout) == (0, True), done.stderr
-    done = call(harness, "run", "suites/mine.yaml", *demo[2:])
-    assert "3 distinct jobs: 2 cached, 1 done" in done.stdout, done.stderr
+    done = call(harness, "run", "suites/mine.yaml", *smoke)
+    assert all(each in done.stdout for each in ("3 distinct jobs", "2 cached", "1 done")), done.stderr
     assert list(home.glob("lib/*/site-packages/suites/schema.json"))

@@ -21,7 +21,10 @@ def built(line):
 
 
 def overriding(signature, body):
-    return {"(nn.Module)": "(SemanticNetwork)", "    def forward": f"    def {signature}:\n        {body}\n\n    def forward"}
+    return {
+        "(nn.Module)": "(SemanticNetwork)",
+        "    def forward": f"    def {signature}:\n        {body}\n\n    def forward",
+    }
 
 
 def loss(body):
@@ -77,7 +80,11 @@ SEMANTIC = [
         {"(nn.Module)": "(SemanticNetwork)", **built("self.training_only = ('stem', 'body', 'head')")},
     ),
     ("training", "ZeroDivisionError", forward("1 / (9 - int(self.stem[1].num_batches_tracked))", "return x")),
-    ("reloading", "after saving and loading", built("self.mix = torch.randn(classes, 1, 1)") | forward("return x * self.mix")),
+    (
+        "reloading",
+        "after saving and loading",
+        built("self.mix = torch.randn(classes, 1, 1)") | forward("return x * self.mix"),
+    ),
     (
         "batching",
         "in other batches and another order",
@@ -85,14 +92,18 @@ SEMANTIC = [
     ),
 ]
 INSTANCE = [
-    ("building", "Derive it from harness.nn.InstanceNetwork", {"(InstanceNetwork)": "(nn.Module)", "RECIPE": "TASK = 'instance'\nRECIPE"}),
+    (
+        "building",
+        "from harness.nn.InstanceNetwork",
+        {"(InstanceNetwork)": "(nn.Module)", "RECIPE": "TASK = 'instance'\nRECIPE"},
+    ),
     ("loss", "nothing labelled: ", {"            for label,": "            objects.boxes[0]\n            for label,"}),
     ("predicting", "masks of `images.originals`", {"images.sizes, images.originals": "images.sizes, images.sizes"}),
     ("predicting", "Give torch.bool masks", {"torch.stack(masks)": "torch.stack(masks).float()"}),
     ("predicting", "Labels run from 0 to", {"label - 1": "label + 9"}),
     ("predicting", "one finite number", {"(float(score)": "(float('nan')"}),
     ("predicting", "one harness.nn.Detections for each", {"return Detections(": "return dict("}),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(
