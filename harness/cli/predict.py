@@ -27,17 +27,19 @@ class Kind(StrEnum):
 
 def _threshold_remark(threshold: dict[str, Any]) -> str:
     start = f"Objects count from a score of {threshold['value']:.3g}"
-    if threshold["source"] == "validation":
-        return (
-            f"{start}, chosen on {threshold['images']:,} validation images, where an image's counts were off by "
-            f"{threshold['error']:.2f} on average."
-        )
-    if threshold["source"] == "given":
+    source, remedy = threshold["source"], "Train it with a validation split or --holdout 0.1, or give --threshold."
+    if source == "given":
         return f"{start}, as given."
-    return (
-        f"{start}. That is a default: this run has no threshold chosen on validation data, so its counts may be "
-        "far off. Train it with a validation split or --holdout 0.1, or give --threshold."
+    if source == "default":
+        return (
+            f"{start}. That is a default: this run has no threshold chosen on data, so its counts may be far off. "
+            f"{remedy}"
+        )
+    chosen = (
+        f"{start}, chosen on {threshold['images']:,} {source} images, where an image's counts were off by "
+        f"{threshold['error']:.2f} on average."
     )
+    return chosen if source == "validation" else f"{chosen} On new images it may count too few. {remedy}"
 
 
 def _remarks(summary: dict[str, Any], raisable: bool) -> list[str]:

@@ -72,8 +72,8 @@ class TrainedModel:
         self.classes: list[str] = list(parts.run.classes)
         self.colours: list[Colour] = usage.colours
         self.threshold: float = usage.threshold.value if usage.threshold else UNCHOSEN_THRESHOLD
-        self.threshold_chosen: bool = bool(usage.threshold)
-        """On validation data."""
+        self.threshold_source: str = usage.threshold.source if usage.threshold else "default"
+        """What it was chosen on: validation or training."""
         self.trained_on: Size = usage.image_size or max(settings.recipe.size, USUAL_IMAGE, key=math.prod)
         self.cap: int | None = None
         """The most detections in one pass, as the last pass told."""

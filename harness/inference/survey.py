@@ -112,9 +112,7 @@ class Survey:
         }
         if model.task == "semantic":
             return summary | {"cover": {name: self.totals[name] / max(self.frames, 1) for name in model.classes}}
-        threshold = (
-            {"source": "validation", **asdict(chosen)} if chosen else {"source": "default", "value": model.threshold}
-        )
+        threshold = asdict(chosen) if chosen else {"source": "default", "value": model.threshold}
         return summary | {
             "counts": {name: self.totals[name] for name in model.classes},
             "threshold": threshold if given is None else {"source": "given", "value": given},

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from hotcoco import mask as rle
 
@@ -20,31 +19,30 @@ class Threshold:
     """Those that it was chosen on."""
     error: float
     """The objects by which the counts of one of those images are off, added over classes, on average."""
+    source: Literal["validation", "training"] = "validation"
 
 
 def choose_threshold(split: Split, predictions: Iterable[Any]) -> Threshold | None:
-    """The one with the least error in the count of each class in each image, midway between two scores.
+    """Midway between two scores, such that as many detections reach it as there are objects.
 
+    False and missed ones then cancel over a survey. The least error an image would favour counting too few.
     Images with a crowd have no true count, and empty masks are never counted. None without objects or detections.
     """
     countable = {str(each.id): each for each in split.samples if not any(one.crowd for one in each.objects)}
-    missing = Counter((id, split.category_ids[one.label]) for id, each in countable.items() for one in each.objects)
+    truth = Counter((id, split.category_ids[one.label]) for id, each in countable.items() for one in each.objects)
     found = [
         (each["score"], (str(each["image_id"]), each["category_id"]))
         for each in predictions
         if str(each["image_id"]) in countable and rle.area(each["segmentation"])
     ]
-    if not (found and missing):
+    if not (found and truth):
         return None
     found.sort(reverse=True)
-    error, choices = missing.total(), []
-    for (score, place), (lower, _) in pairwise([*found, (min(0.0, found[-1][0] - 1e-6), found[-1][1])]):
-        error += -1 if missing[place] > 0 else 1
-        missing[place] -= 1
-        if lower < score:
-            choices.append((error, lower - score, (score + lower) / 2))
-    least, _, value = min(choices)  # Among equals, the widest gap.
-    return Threshold(value, len(countable), least / len(countable))
+    scores, objects = [*(score for score, _ in found), min(0.0, found[-1][0] - 1e-6)], truth.total()
+    kept = min((n for n in range(1, len(scores)) if scores[n] < scores[n - 1]), key=lambda n: abs(n - objects))
+    truth.subtract(place for _, place in found[:kept])
+    error = sum(map(abs, truth.values())) / len(countable)
+    return Threshold((scores[kept - 1] + scores[kept]) / 2, len(countable), error)
 
 
 def check_threshold(value: float | None, task: Task) -> None:

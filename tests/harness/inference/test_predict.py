@@ -64,7 +64,7 @@ def test_an_instance_run_counts_from_its_threshold_and_says_that_none_was_chosen
     save("a.png", discs((640, 480), 20, [(50, 60, 0, 200), (200, 60, 0, 250), (400, 300, 2, 100)]))
     save("b.png", discs((100, 100), 20, []))
     done = cli("predict", blobs, "a.png", "b.png")
-    assert "no threshold chosen on validation data" in done.err
+    assert "no threshold chosen on data" in done.err
     rows = [[row[key] for key in ("count_red", "count_blue", "total")] for row in table("predictions/counts.csv")]
     assert rows == [["2", "0", "2"], ["0", "0", "0"]]
     coco, numbers = COCO("predictions/coco.json"), np.asarray(Image.open("predictions/masks/a.png"))

@@ -15,7 +15,7 @@ import harness
 from harness.compute.models import Model
 from harness.data.coco import encode
 from harness.data.model import Annotation, Sample, Split
-from harness.inference.threshold import choose_threshold
+from harness.inference.threshold import Threshold, choose_threshold
 from harness.weights import WeightsInfo
 from tests.harness.inference.known import BLOBS, CLASSES, NEGATIVE, Negative, discs
 
@@ -32,23 +32,27 @@ def detection(image, label, score, mask=DOT):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_no_threshold_counts_better_than_the_chosen_one(seed):
+def test_no_threshold_comes_nearer_to_the_true_total_than_the_chosen_one(seed):
     rng = np.random.default_rng(seed)
     truth = [rng.integers(2, size=rng.integers(5)).tolist() for _ in range(6)]
     found = [(int(rng.integers(6)), int(rng.integers(2)), int(rng.integers(12)) / 12) for _ in range(30)]
+
+    def surplus(threshold):
+        return abs(sum(score >= threshold for _, _, score in found) - sum(map(len, truth)))
 
     def error(threshold):
         counts = Counter((image, label) for image, label, score in found if score >= threshold)
         return sum(abs(counts[image, label] - truth[image].count(label)) for image, label in np.ndindex(6, 2)) / 6
 
     chosen = choose_threshold(split_of(truth), [detection(*each) for each in found])
-    assert error(chosen.value) == chosen.error == min(error(score) for _, _, score in found)
+    assert error(chosen.value) == chosen.error
+    assert surplus(chosen.value) == min(surplus(score) for _, _, score in found)
 
 
 def test_crowds_and_empty_masks_do_not_move_the_threshold():
     empty = detection(0, 0, 0.9, encode(np.zeros((1, 1), bool)))
     found = [empty, detection(0, 0, 0.6), detection(0, 0, 0.2), detection(1, 0, 0.1)]
-    assert vars(choose_threshold(split_of([[0], [0]], crowds=[1]), found)) == {"value": 0.4, "images": 1, "error": 0}
+    assert choose_threshold(split_of([[0], [0]], crowds=[1]), found) == Threshold(0.4, images=1, error=0)
     assert choose_threshold(split_of([[0]]), []) is choose_threshold(split_of([[]]), found) is None
 
 
@@ -78,9 +82,9 @@ def test_a_run_carries_the_threshold_of_its_validation_split_and_never_one_of_te
     run, images = shutil.move(row["run"], "moved"), shutil.move("data/test", "new")
     shutil.rmtree("data")
     done = cli("predict", run, images, "--json")
-    chosen = {"source": "validation", "value": pytest.approx(0.3), "images": 1, "error": 0}
-    assert done.json["threshold"] == (chosen if validated else {"source": "default", "value": 0.5})
-    assert ("chosen on 1 validation images" in done.err) == validated
+    source, value = ("validation", (102 + 51) / 510) if validated else ("training", (250 + 240) / 510)
+    assert done.json["threshold"] == {"source": source, "value": pytest.approx(value), "images": 1, "error": 0}
+    assert f"chosen on 1 {source} images" in done.err
 
 
 def assert_predicts_as_scored(run, scenes, stored, **options):
