@@ -1,13 +1,12 @@
 """One pass over a dataset's images, keeping a few numbers of each."""
 
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
 from harness.data.model import Dataset, Sample
+from harness.data.parallel import in_threads
 from harness.describe import gallery
 from harness.describe.image import GRID, ImageFacts, measure_image
 from harness.progress import Monitor
@@ -19,17 +18,13 @@ SMALL, LARGE = 1, 30
 CHANNELS = ("red", "green", "blue")
 CONTRASTS = ("global_contrast", "local_contrast")
 _SIZES = [0, 0.1, 0.3, SMALL, 3, 10, LARGE, 100]
-_THREADS, _AHEAD = 8, 64
 
 
 def _each_image(samples: Sequence[Sample], dataset: Dataset) -> Iterator[ImageFacts]:
-    with (
-        ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool,
-        Monitor().stage(f"measuring {dataset.name}", len(samples)) as update,
-    ):
-        for start in range(0, len(samples), _AHEAD):
-            yield from pool.map(partial(measure_image, dataset=dataset), samples[start : start + _AHEAD])
-            update(min(start + _AHEAD, len(samples)), "")
+    with Monitor().stage(f"measuring {dataset.name}", len(samples)) as update:
+        for done, facts in enumerate(in_threads(partial(measure_image, dataset=dataset), samples), 1):
+            update(done, "")
+            yield facts
 
 
 def measure(dataset: Dataset) -> Statistics:

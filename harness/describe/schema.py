@@ -18,6 +18,10 @@ def _measure(name: str) -> str:
     return name
 
 
+def _whole(value: float) -> float:
+    return int(value) if value.is_integer() else value
+
+
 class Described(Strict):
     """A dataset to describe."""
 
@@ -32,6 +36,6 @@ class Described(Strict):
     classes: Literal["default", "agnostic", "all"] = "default"
     about: dict[str, str] = {}
     """Descriptive cells, by heading."""
-    published: dict[Annotated[str, AfterValidator(_measure)], int | float] = {}
+    published: dict[Annotated[str, AfterValidator(_measure)], Annotated[float, AfterValidator(_whole)]] = {}
     definitions: dict[str, str] = {}
     """What each class covers, by its name."""

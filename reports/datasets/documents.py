@@ -39,7 +39,7 @@ def _as_latex(report: DatasetReport) -> str:
         lines.append(rf"\subsection*{{{latex(description.title)}}}")
         for title, sheet in titled_sheets(description):
             align = "".join("l" if heading.kind == "about" else "r" for heading in sheet.headings)
-            stacked = (r"\\".join(map(latex, each.split("\n"))) for each in sheet.titles("\n"))
+            stacked = (r"\\".join(map(latex, each.split("\n"))) for each in sheet.titles(12))
             lines += [
                 rf"\begin{{center}}\small {latex(title)}\par\nopagebreak\smallskip",
                 rf"\begin{{tabular}}{{l{align}}}\toprule",

@@ -1,6 +1,7 @@
 """The tables of a description, as text that any format can set."""
 
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Literal, NamedTuple
 
 from reports.datasets.measures import MEASURES, Part
@@ -27,17 +28,19 @@ class Sheet:
         """Whether it has published numbers, so that each column must say which kind it holds."""
         return any(heading.kind == "published" for heading in self.headings)
 
-    def titles(self, separator: str = " ") -> list[str]:
-        named = [
-            f"{text}{separator}({kind})" if self.compares and kind != "about" else text for text, kind in self.headings
-        ]
-        return [self.corner, *named]
+    def titles(self, width: int = 0) -> list[str]:
+        """With a width, each is broken into lines."""
+        named = [f"{text} ({kind})" if self.compares and kind != "about" else text for text, kind in self.headings]
+        return [self.corner, *(fill(each, width, break_long_words=False) if width else each for each in named)]
 
 
 def _cell(entry: Entry, key: str, kind: str) -> str:
-    measured = entry.statistics.summary if entry.statistics else {}
-    value = (entry.published if kind == "published" else measured).get(key)
-    return "" if value is None else MEASURES[key].form.format(value)
+    """A published number keeps the digits that it was given with."""
+    form = MEASURES[key].form
+    if kind == "published":
+        return f"{entry.published[key]:,}{'%' * form.endswith('%')}" if key in entry.published else ""
+    value = entry.statistics.summary[key] if entry.statistics else None
+    return "" if value is None else form.format(value)
 
 
 def _sheet(corner: str, labels: list[str], columns: list[tuple[Heading, list[str]]], title: str = "") -> list[Sheet]:
@@ -60,9 +63,12 @@ def _overview(entries: list[Entry], keys: list[str]) -> list[Sheet]:
 def _measures(entries: list[Entry], keys: list[str]) -> list[Sheet]:
     if not any(key in entry.published for entry in entries for key in keys):  # These mean little at other sizes.
         keys = [key for key in keys if not key.startswith("places_")]
-    columns = [
-        (Heading(label(entry), kind), [_cell(entry, key, kind) for key in keys]) for entry in entries for kind in _KINDS
+    headings = [
+        (entry, heading)
+        for entry in entries
+        for heading in (Heading(label(entry), "measured"), Heading(entry.label, "published"))
     ]
+    columns = [(heading, [_cell(entry, key, heading.kind) for key in keys]) for entry, heading in headings]
     return _sheet("", [MEASURES[key].heading for key in keys], columns)
 
 

@@ -163,7 +163,7 @@ def test_an_annotation_shows_each_instance_in_its_own_colour(by_hand):
 
 
 def test_images_are_not_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.describe.measure._THREADS", 1)
+    monkeypatch.setattr("harness.data.parallel.cores", lambda: 1)
     shape = (240, 320)
     images = [
         (painted((n, 0, 0), shape=shape), painted(0, (box(9, 9, 9, 9, shape), 1), shape=shape)) for n in range(120)
