@@ -68,7 +68,8 @@ class Instance:
 
     def rle(self, image: Size) -> dict[str, Any]:
         """COCO's compressed form, at a cost that goes with the box and not with the image."""
-        columns, rows = np.diff(np.pad(self.mask.T, ((0, 0), (1, 1)))).nonzero()
+        edges = np.diff(np.pad(self.mask, ((1, 1), (0, 0))), axis=0)
+        rows, columns = np.divmod(np.flatnonzero(edges), edges.shape[1])
         places, times = np.unique((columns + self.box.left) * image.height + rows + self.box.top, return_counts=True)
         pixels = image.width * image.height
         changes = places[(times == 1) & (places < pixels)]  # A run may go on from one column into the next.

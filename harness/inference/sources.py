@@ -64,11 +64,12 @@ class Source:
             rate = stated if (stated := video.get(cv2.CAP_PROP_FPS)) > 0 else USUAL_RATE
             length, seconds = video.get(cv2.CAP_PROP_FRAME_COUNT) / rate, 0.0
             for number in count():
-                if not video.grab():
+                read, bgr = (video.grab(), None) if number % every else video.read()
+                if not read:
                     break
                 seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                if number % every == 0:
-                    yield Frame(cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB), number, seconds, rate / every)
+                if bgr is not None:
+                    yield Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), number, seconds, rate / every)
         if not number or seconds + 2 / rate < 0.95 * length:  # Some formats only estimate their length.
             raise InputError(
                 f"{self.path} breaks off after {number} frames, at {seconds:.1f} of {length:.1f} s. Copy it again."

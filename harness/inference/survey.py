@@ -16,6 +16,7 @@ from harness.inference.outputs import KINDS, Outputs, make_folder
 from harness.inference.sources import SUMMARY, Frame, Source
 from harness.inference.tiles import OVERLAP
 from harness.progress import Monitor
+from harness.stopping import Stop
 
 if TYPE_CHECKING:
     from harness.inference.model import TrainedModel
@@ -41,20 +42,28 @@ class Survey:
     failed: dict[str, str] = field(default_factory=dict)
 
     def run(self, root: Path, sources: Sequence[Source], out: Path | None) -> dict[str, Any]:
-        """Writes the results, and gives their summary. Ctrl-C ends it early, with `finished` false."""
+        """Writes the results, and gives their summary. Ctrl-C or SIGTERM ends it early, with `finished` false."""
         model, passes = self.model, self._passes(sources)
         if not passes:
             raise InputError(next(iter(self.failed.values())))
         folder, total, done = make_folder(out), sum(passes.values()), count(1)
         write_record(folder / SUMMARY, self._summary(root, folder, False))
+        stop = Stop()
+
+        def on_tile() -> None:
+            if stop.asked:  # Here, and so never while a frame's results are half written.
+                raise KeyboardInterrupt
+            update(min(next(done), total), "")
+
         try:
             with (
+                stop.deferred(),
                 Monitor().stage("predicting", total) as update,
                 Outputs(folder, self.choices.kinds, model.task, model.classes, model.colours) as outputs,
             ):
                 for source in passes:
                     for frame in self._frames(source):
-                        self._take(source, frame, outputs, lambda: update(min(next(done), total), ""))
+                        self._take(source, frame, outputs, on_tile)
             finished = True
         except KeyboardInterrupt:
             finished = False

@@ -38,13 +38,17 @@ def test_the_graph_resizes_as_opencv_does(size):
 
 def calibrate(network):
     """Untrained, a network may give one class everywhere, on which any graph would agree."""
-    images = torch.tensor(np.array([scene((96, 64), seed) for seed in range(4)])).permute(0, 3, 1, 2) / 58 - 2
+    pixels = torch.tensor(np.array([scene((96, 64), seed) for seed in (5, 6, 7, 8)]))
+    images = ((pixels - torch.tensor(TOY.recipe.mean)) / torch.tensor(TOY.recipe.std)).permute(0, 3, 1, 2)
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = None
     with torch.no_grad():
         network.train()(images)
-        network.eval()
+        means = network.eval()(images[:1]).mean((0, 2, 3))
+        for name, parameter in network.named_parameters():
+            if name.endswith("bias") and parameter.shape == means.shape:
+                parameter -= means
 
 
 def assert_labels_as_predict(path, run, size):

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import cv2
@@ -198,13 +199,14 @@ def test_a_video_that_breaks_off_is_a_fault(cli, brightest):
     assert 5 < len(table()) < 20
 
 
-def test_ctrl_c_keeps_whole_files_of_what_was_done(cli, brightest, monkeypatch):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_keeps_whole_files_of_what_was_done(cli, brightest, monkeypatch, number):
     write_video("dive.mp4", [halves()] * 5)
     predict, calls = TrainedModel.predict, iter(range(5))
 
     def interrupted(*args, **options):
         if next(calls) == 3:
-            raise KeyboardInterrupt
+            signal.raise_signal(number)
         return predict(*args, **options)
 
     monkeypatch.setattr(TrainedModel, "predict", interrupted)
