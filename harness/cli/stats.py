@@ -32,5 +32,5 @@ def stats(
     from harness.files import user_path
 
     targets = [dataset, *([other] if other else [])]
-    asked = Asked(targets, flags.data_folders(data), task and task.value, classes.value, user_path(out))
+    asked = Asked(targets, flags.data_folders(data), task and task.value, classes.value, user_path(out))  # type: ignore[arg-type]
     run_stats(asked, form.value, json)

@@ -1,7 +1,6 @@
 """What `harness data stats` does: describe datasets that no suite lists."""
 
 import json
-import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from harness.files import digest
 from harness.method import Task
 from reports.datasets.measures import PARTS
 from reports.datasets.model import DatasetReport, Description, Entry
+from reports.datasets.names import file_stem
 
 _SUFFIXES = {"html": ".html", "markdown": ".md", "latex": ".tex", "csv": ".csv"}
 
@@ -57,7 +57,7 @@ def run_stats(asked: Asked, form: str, as_json: bool) -> None:
     title = " and ".join(entry.label for entry in entries)
     description = Description(title, entries, PARTS)
     described = Described(DatasetReport(title, asked.command, [description]))
-    words = "-".join(re.findall(r"\w+", " ".join(found.name for _, found in description.measured)))[:60]
+    words = file_stem(" ".join(found.name for _, found in description.measured))
     content = digest([[found.fingerprints for _, found in description.measured], asked.classes])[:6]
     path = asked.out / "reports" / f"data-{words}-{content}{_SUFFIXES.get(form, '')}"
     if form in _SUFFIXES:

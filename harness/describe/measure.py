@@ -118,5 +118,5 @@ def _histograms(objects: np.ndarray, channels: np.ndarray) -> dict[str, Histogra
     return {
         "size": count(objects["size"], sizes),
         **{name: count(objects[name], np.arange(21) / 20) for name in CONTRASTS},
-        **{name: count(values, np.arange(0, 257, 8)) for name, values in zip(CHANNELS, channels.T, strict=True)},
+        **{name: count(values, np.linspace(0, 256, 33)) for name, values in zip(CHANNELS, channels.T, strict=True)},
     }

@@ -99,7 +99,7 @@ def _show_plan(description: Description) -> None:
 def _show_tables(description: Description) -> None:
     for title, sheet in documents.titled_sheets(description):
         words = 1 + sum(heading.kind == "about" for heading in sheet.headings)
-        terminal.show(title, sheet.titles(17), sheet.rows, words)
+        terminal.show(title, sheet.titles(12), sheet.rows, words)
     if description.measured and not any(sheets(description, part) for part in description.parts):
         terminal.stdout.print("Its pictures are in the report.")
     terminal.stdout.print()

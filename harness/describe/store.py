@@ -10,6 +10,7 @@ from harness.errors import InputError
 from harness.files import digest, read_record, write_record
 from harness.source import source_digests
 from reports.datasets.model import Statistics
+from reports.datasets.names import file_stem
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,9 @@ class Shelf:
     @classmethod
     def under(cls, out: Path, name: str, classes: str, stand_in: bool = False) -> "Shelf":
         """With `stand_in`, generated scenes take the dataset's place."""
-        return cls(out / "datasets" / name / (f"{classes}-smoke" if stand_in else classes))
+        return cls(
+            out / "datasets" / f"{file_stem(name)}-{digest(name)[:4]}" / (f"{classes}-smoke" if stand_in else classes)
+        )
 
     def _file(self, dataset: Dataset) -> Path:
         content = {split: dataset.fingerprint(split) for split in dataset.splits}

@@ -1,6 +1,5 @@
 """Which charts a description has. The page and the exported files show the same drawings."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 from reports.datasets.layouts import Counts, contact_sheet, curves, heat_map, level_bars, upright_bars
 from reports.datasets.measures import Part
 from reports.datasets.model import DatasetReport, Description, Statistics
+from reports.datasets.names import file_stem
 from reports.datasets.sheets import label
 from reports.plots import COLOURS
 from reports.shapes import Drawing
@@ -82,7 +82,8 @@ def _contrast(measured: _Measured, kind: str) -> Chart:
     key = f"{kind}_contrast"
     series = [_counts(name, colour, _shares(found.histograms[key].counts)) for name, colour, found in measured]
     edges = measured[0][2].histograms[key].edges
-    return Chart(f"{kind.capitalize()} contrast", curves(edges, series, "Bhattacharyya distance", "% of objects"))
+    drawing = curves(edges, series, f"{kind} Bhattacharyya distance", "% of objects")
+    return Chart(f"{kind.capitalize()} contrast", drawing)
 
 
 def _channels(name: str, found: Statistics) -> Chart:
@@ -128,6 +129,6 @@ def chart_files(report: DatasetReport, kind: str) -> Iterator[tuple[str, bytes]]
         for chart in (*charts(description, part), *_galleries(description, part))
     ]
     for number, chart in enumerate(found, 1):
-        words = re.findall(r"\w+", f"{chart.title} {chart.dataset}".lower())
+        words = file_stem(f"{chart.title} {chart.dataset}")
         caption = f"{chart.dataset}: {chart.title.lower()}" if chart.dataset else ""
-        yield f"data-{number:02}-{'-'.join(words)[:60]}.{kind}", chart_file(chart.drawing, caption, kind)
+        yield f"data-{number:02}-{words}.{kind}", chart_file(chart.drawing, caption, kind)
