@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -122,7 +122,6 @@ class Stages:
 
     def _train(self) -> Model:
         from harness.compute.models import load_model
-        from harness.inference.usage import record_usage
 
         settings, run = self.settings, self.run
         machine = self._begin(versions()) if self.team.leads else {}
@@ -134,13 +133,24 @@ class Stages:
         self.team.gather(None)  # No member may find the run trained before all have looked.
         if self.team.leads:
             model.save(run.weights)
-            enhancer = self.enhancement.weights if self.enhancement else None
-            record_usage(
-                run.folder, self.dataset, lambda path: self._predictor(model, ["val"]).write("val", path), enhancer
-            )
+            self._record_usage(model)
             write_record(run.history, {**history, **machine})
             shutil.rmtree(run.checkpoints, ignore_errors=True)
         return model
+
+    def _record_usage(self, model: Model) -> None:
+        from harness.inference.usage import record_usage, training_sample
+
+        def predict_val(path: Path) -> None:
+            self._predictor(model, ["val"]).write("val", path)
+
+        def predict_sample(path: Path) -> None:
+            predictor = self._predictor(model, ["train"])
+            replace(predictor, dataset=training_sample(predictor.dataset)).write("train", path)
+
+        enhancer = self.enhancement.weights if self.enhancement else None
+        costly = self.settings.run.weights and enhancer  # It would enhance a whole split for this alone.
+        record_usage(self.run.folder, self.dataset, predict_val, enhancer, None if costly else predict_sample)
 
     def _fit(self) -> tuple[Model, dict[str, Any]]:
         from harness.compute.history import VALIDATION
