@@ -11,6 +11,7 @@ from harness.files import digest
 from harness.method import Method, Options
 
 Import = ast.Import | ast.ImportFrom
+_OURS = ("harness", "methods")
 _BYSTANDERS = {
     "harness",
     *(f"harness.{name}" for name in ("errors", "files", "hardware", "method", "progress", "source", "weights")),
@@ -38,7 +39,7 @@ def method_digests(method: Method, *modules: str) -> dict[str, str]:
     from harness.filemethod.model import FileOptions, sources_of
 
     if isinstance(method.options, FileOptions) and (sources := sources_of(method.options)):
-        local = {name: code_digest(code) for name, code in sources.from_entry().items()}
+        local = {name: read_code(code)[0] for name, code in sources.from_entry().items()}
         others = source_digests(method.build.partition(":")[0], *filter(_may_be_edited, sources.installed), *modules)
         return {"network": method.options.__file__.network, **local, **others}
     own = [kind for kind in type(method.options).__mro__ if issubclass(kind, Options) and kind is not Options]
@@ -53,10 +54,15 @@ def _may_be_edited(module: str) -> bool:
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or not (path := locate(module)):
         return False
-    return top in ("harness", "methods") or not {"site-packages", "dist-packages"} & {*path.parts}
+    return top in _OURS or not {"site-packages", "dist-packages"} & {*path.parts}
 
 
 def locate(module: str) -> Path | None:
+    """A module's file. Those of our own packages cannot move while a process runs, and are sought once."""
+    return (_search_once if module.partition(".")[0] in _OURS else _search)(module)
+
+
+def _search(module: str) -> Path | None:
     top, *rest = module.split(".")
     spec = importlib.util.find_spec(top)
     if spec is None:
@@ -68,22 +74,22 @@ def locate(module: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
+_search_once = cache(_search)
+
+
 @cache
 def _read(module: str, path: Path, code: bytes) -> tuple[str, list[str]]:
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    content, statements = read_code(ast.parse(code))
+    content, statements = read_code(code)
     return content, [name for node in statements for name in _modules(node, package)]
 
 
-def read_code(tree: ast.Module) -> tuple[str, list[Import]]:
+@cache
+def read_code(code: bytes) -> tuple[str, list[Import]]:
     """Its digest and its import statements, without what is inert."""
+    tree = ast.parse(code)
     statements = list(_strip(tree))
     return digest(ast.unparse(tree)), statements
-
-
-@cache
-def code_digest(code: bytes) -> str:
-    return read_code(ast.parse(code))[0]
 
 
 def _modules(node: Import, package: str) -> Iterator[str]:
@@ -101,7 +107,7 @@ def _modules(node: Import, package: str) -> Iterator[str]:
 def _is_inert(node: ast.AST) -> bool:
     """A docstring, or a block that only a type checker enters."""
     if isinstance(node, ast.If):
-        return ast.unparse(node.test).endswith("TYPE_CHECKING") and not node.orelse
+        return ast.unparse(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING") and not node.orelse
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 

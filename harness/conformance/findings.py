@@ -45,7 +45,7 @@ def describe(error: Exception) -> str:
     """With the last line of the method's own code that it passed through."""
     if isinstance(error, HarnessError):
         return str(error)
-    others = (HOME / "harness", *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
+    others = (str(HOME / "harness"), *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         each

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from harness.errors import InputError, some, unknown
-from harness.filemethod.model import BUILD, MethodFile, file_options
-from harness.filemethod.sources import gather, parse
+from harness.filemethod.model import BUILD, UNREADABLE, MethodFile, file_options
+from harness.filemethod.sources import gather
 from harness.method import Method, Options, Pretrained, Task
 from harness.recipe import Recipe, Size
 from harness.registry import methods
@@ -23,7 +23,12 @@ RECIPES = {
     "instance": Recipe(epochs=50, lr=1e-3, weight_decay=0.01, warmup=100, resize="fit", pad=32),
 }
 QUICK_SIZE = Size(256, 192)
-_FILLED = {**dict.fromkeys(("classes", "num_classes", "n_classes", "num_labels"), "classes"), "size": "size"}
+_CLASSES = {"classes", "num_classes", "n_classes", "num_labels"}
+
+
+def _is_filled(name: str, default: ast.expr | None) -> bool:
+    """By the engine. A `size` with a default may mean something else, such as "small"."""
+    return name in _CLASSES or (name == "size" and default is None)
 
 
 def _parameters(node: Definition) -> dict[str, ast.expr | None]:
@@ -40,7 +45,8 @@ def _parameters(node: Definition) -> dict[str, ast.expr | None]:
 
 class _Text:
     def __init__(self, path: Path, code: bytes) -> None:
-        self.path, body = path, parse(path, code).body
+        self.path, body = path, ast.parse(code).body
+        self.read: dict[str, Any] = {}
         self.definitions = {node.name: node for node in body if isinstance(node, Definition)}
         self.assigned = {
             target.id: node.value
@@ -49,17 +55,10 @@ class _Text:
             for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
             if isinstance(target, ast.Name)
         }
-        self.changed = {
-            ast.unparse(part.value if isinstance(part, ast.Subscript | ast.Attribute) else part): node.lineno
-            for node in body
-            if not isinstance(node, Definition)
-            for part in ast.walk(node)
-            if _may_change(part, node)
-        }
 
     def value(self, node: ast.expr) -> Any:
         """Raises ValueError for what only running the file would tell."""
-        if isinstance(node, ast.Name) and node.id not in self.changed:
+        if isinstance(node, ast.Name):
             node = self.assigned.get(node.id, node)
         try:
             if isinstance(node, ast.Call) and ast.unparse(node.func) == "dict" and not node.args:
@@ -71,23 +70,22 @@ class _Text:
         return value
 
     def place(self, name: str) -> str:
-        line = self.changed.get(name) or (self.assigned[name].lineno if name in self.assigned else 1)
-        return f"{self.path}:{line}"
+        return f"{self.path}:{self.assigned[name].lineno if name in self.assigned else 1}"
 
     def constant(self, name: str, kind: type, default: Any) -> Any:
         try:
-            value = self.value(ast.Name(name)) if name in self.assigned or name in self.changed else default
+            value = self.read[name] = self.value(ast.Name(name)) if name in self.assigned else None
         except ValueError:
-            raise InputError(
-                f"{self.place(name)}: {name} is read without running the file. Assign it once, with plain values."
-            ) from None
+            raise InputError(f"{self.place(name)}: {name} {UNREADABLE}") from None
+        if value is None:
+            return default
         if not isinstance(value, kind):
             raise InputError(f"{self.place(name)}: {name} must be a {kind.__name__}.")
         return value
 
     def network(self, name: str | None) -> Definition:
         """By default the one that takes the number of classes, and that no other such one uses."""
-        fitting = {k: node for k, node in self.definitions.items() if "classes" in map(_FILLED.get, _parameters(node))}
+        fitting = {k: node for k, node in self.definitions.items() if _CLASSES & {*_parameters(node)}}
         if not fitting or (name in self.definitions and name not in fitting):
             raise InputError(
                 f"{self.path}: {f'{name} has no' if name else 'no class or function has a'} parameter `classes`. "
@@ -114,9 +112,10 @@ class _Text:
 
     def options(self, network: Definition) -> dict[str, Any]:
         """The parameters whose defaults are plain values."""
-        options, place = {}, f"{self.path}:{network.lineno}: {network.name}'s parameter"
+        options: dict[str, Any] = {}
+        place = f"{self.path}:{network.lineno}: {network.name}'s parameter"
         for name, default in _parameters(network).items():
-            if name in _FILLED:
+            if _is_filled(name, default):
                 continue
             if default is None:
                 raise InputError(f"{place} `{name}` has no default. Give it one; a suite can then change it.")
@@ -141,27 +140,19 @@ class _Text:
         return files
 
 
-def _may_change(part: ast.AST, statement: ast.stmt) -> bool:
-    """Whether a part of a top-level statement may change a name, other than as a plain assignment."""
-    if isinstance(part, ast.Name):
-        return isinstance(part.ctx, ast.Store) and not isinstance(statement, ast.Assign | ast.AnnAssign)
-    if isinstance(part, ast.Attribute):
-        return part.attr in ("update", "pop", "setdefault", "append", "extend")
-    return isinstance(part, ast.Subscript) and not isinstance(part.ctx, ast.Load)
-
-
 def read_method(path: Path, network: str | None = None, starts: Sequence[Path] = ()) -> Method:
     """`starts` are folders that its imports may start from, besides its own and the working folder."""
     sources = gather(path, [*starts, Path()])
     text = _Text(path, sources.files[sources.entry])
     node = text.network(network)
-    task, given = text.task(node), {name: _FILLED[name] for name in _parameters(node) if name in _FILLED}
-    file = MethodFile(task, node.name, given, text.options(node), text.pretrained(), sources)
-    name = re.sub(r"[^\w.-]", "-", f"{path.stem}.{network}" if network else path.stem)
+    task, pretrained = text.task(node), text.pretrained()
+    changes = {key: text.constant(key, dict, {}) for key in ("RECIPE", "QUICK", "SMOKE")}
     citation = text.constant("CITATION", str, f"{node.name} in {path.name}")
+    given = tuple(name for name, default in _parameters(node).items() if _is_filled(name, default))
+    file = MethodFile(task, node.name, text.options(node), pretrained, sources, given, text.read)
+    name = re.sub(r"[^\w.-]", "-", f"{path.stem}.{network}" if network else path.stem)
     method = Method(name + ".py" * (name in methods()), task, citation, BUILD, RECIPES[task], file_options(file))
 
-    changes = {key: text.constant(key, dict, {}) for key in ("RECIPE", "QUICK", "SMOKE")}
     for key in changes["RECIPE"].keys() - Recipe.model_fields.keys():
         raise InputError(f"{text.place('RECIPE')}: {unknown('recipe setting', key, Recipe.model_fields)}")
     layers = {key: layer(values, text.place(key)) for key, values in changes.items()}

@@ -11,6 +11,7 @@ from harness.filemethod.sources import Sources
 from harness.method import Options, Pretrained, Task
 
 BUILD = "harness.nn.plain:build"
+UNREADABLE = "is read without running the file. Assign it once there, with plain values."
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,15 @@ class MethodFile:
     task: Task
     network: str
     """The name of its class or function."""
-    given: dict[str, str] = field(hash=False)
-    """The field of `Setup` for each parameter that the engine fills."""
     defaults: dict[str, Any] = field(hash=False)
     """Of its options."""
     pretrained: dict[str, Pretrained] = field(hash=False)
     sources: Sources | str
     """Or the reason why its code may not run."""
+    given: tuple[str, ...] = ()
+    """The parameters that the engine fills: `size`, and one for the number of classes."""
+    constants: dict[str, Any] = field(hash=False, default_factory=dict)
+    """As they were read, with None for those that it lacks."""
 
 
 class FileOptions(Options):

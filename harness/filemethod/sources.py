@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from harness.errors import InputError
-from harness.source import locate, read_code
+from harness.source import Import, locate, read_code
 
 MAX_BYTES, MAX_FILES = 1 << 20, 1000
 
@@ -35,9 +35,9 @@ def _relative(path: Path, start: Path) -> str:
     return PurePath(os.path.relpath(path, start)).as_posix()
 
 
-def parse(path: Path, code: bytes) -> ast.Module:
+def _statements(path: Path, code: bytes) -> list[Import]:
     try:
-        return ast.parse(code)
+        return read_code(code)[1]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         line, cause = getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or error
         raise InputError(f"{path}:{line}: this is not valid Python: {cause}. Mend it, and save it as UTF-8.") from None
@@ -63,7 +63,7 @@ def may_be_local(module: str) -> bool:
 
 def _imports(path: Path, code: bytes) -> Iterator[tuple[int, str, list[str]]]:
     """The level, the module and the names of each."""
-    for node in read_code(parse(path, code))[1]:
+    for node in _statements(path, code):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name, []) for alias in node.names)
         else:

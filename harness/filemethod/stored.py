@@ -17,7 +17,7 @@ from harness.files import atomic, user_path
 from harness.method import Method, Options, Pretrained, Task
 from harness.recipe import Strict
 from harness.registry import find_method
-from harness.source import code_digest
+from harness.source import read_code
 
 KEY, FOLDER = "method_file", "method"
 
@@ -37,7 +37,7 @@ def _digests(sources: Sources) -> dict[str, list[str]]:
     """Of each file's code and of its bytes. Either may match: Python releases print some code differently."""
     entry = Path(sources.entry).name
     return {
-        "" if name == entry else name: [code_digest(code), xxhash.xxh3_128_hexdigest(code)]
+        "" if name == entry else name: [read_code(code)[0], xxhash.xxh3_128_hexdigest(code)]
         for name, code in sources.from_entry().items()
     }
 
@@ -76,7 +76,7 @@ def stored_method(run: Path, facts: Mapping[str, Any], trusted: str | Path | Non
         f"{run} was trained with the file {copy.name}, and code is run only when you name it. "
         f"Add --method with your own {copy.name}, or, if you trust the run's copy, --method {copy}"
     )
-    file = MethodFile(record.task, record.network, {}, record.options, record.pretrained, refusal)
+    file = MethodFile(record.task, record.network, record.options, record.pretrained, refusal)
     return Method(name, record.task, record.citation, BUILD, RECIPES[record.task], file_options(file))
 
 

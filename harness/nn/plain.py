@@ -1,5 +1,6 @@
 """Building the network of a method's file, and giving a plain `nn.Module` the semantic contract."""
 
+import inspect
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 from harness.errors import HarnessError, InputError
 from harness.filemethod.loader import run
-from harness.filemethod.model import FileOptions
+from harness.filemethod.model import UNREADABLE, FileOptions
 from harness.filemethod.sources import Sources
 from harness.method import Setup
 from harness.nn.networks import InstanceNetwork, Network, SemanticNetwork
@@ -50,11 +51,16 @@ def build(options: FileOptions, setup: Setup) -> Network:
     if isinstance(file.sources, str):
         raise InputError(file.sources)
     path = file.sources.root / file.sources.entry
-    given = {name: getattr(setup, field) for name, field in file.given.items()}
+    given = {name: setup.size if name == "size" else setup.classes for name in file.given}
     with blamed(file.sources):
         with torch.random.fork_rng(devices=[]):  # The file runs once, so its own draws must not move a seed's weights.
             module = run(file.sources)
-        network = getattr(module, file.network)(**given, **options.model_dump())
+        make = getattr(module, file.network)
+        defaults = {name: each.default for name, each in inspect.signature(make).parameters.items()}
+        for read, found in ((file.constants, vars(module)), (file.defaults, defaults)):
+            for name in (name for name, value in read.items() if found.get(name, value) != value):
+                raise InputError(f"{path}: {name} {UNREADABLE}")
+        network = make(**given, **options.model_dump())
     if not isinstance(network, nn.Module):
         raise InputError(f"{path}: {file.network} gives a {type(network).__name__}. Derive it from torch.nn.Module.")
     if isinstance(network, InstanceNetwork) != (file.task == "instance"):

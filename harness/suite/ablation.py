@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.catalog import GENERATED, OFFICIAL
+from harness.data.find import own_datasets
 from harness.errors import InputError
 from harness.method import Method
 from harness.scoring.scores import HEADLINE
@@ -49,7 +50,8 @@ def _varied(method: Method, vary: Sequence[str], request: Request) -> Suite:
         raise InputError(f"--vary makes more than {MAX_ROWS} combinations. Vary fewer settings at once.")
     combinations = [dict(each) for each in itertools.product(*axes)]
     labels = [", ".join(f"{key}={value}" for key, value in each.items()) for each in combinations]
-    named = [*(name for name in request.only if name in OFFICIAL or name == GENERATED), *request.data]
+    datasets = {*OFFICIAL, GENERATED, *own_datasets()}
+    named = [*(name for name in request.only if name in datasets), *request.data]
     fitting = [name for name in dict.fromkeys(named) if name not in OFFICIAL or OFFICIAL[name].task == method.task]
     headline, keys = HEADLINE[method.task], list(combinations[0])
     data = {

@@ -25,15 +25,16 @@ _AS_WRITTEN: dict[str, Schema] = {
 
 def _meanings(model: type[BaseModel]) -> dict[str, str]:
     """The docstring under each field."""
-    meanings = {}
+    meanings: dict[str, Any] = {}
     for kind in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
         try:
             [definition] = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
         except (OSError, TypeError):  # A package may come without its source.
             continue
         for field, below in pairwise(getattr(definition, "body", ())):
-            if isinstance(field, ast.AnnAssign) and isinstance(getattr(below, "value", None), ast.Constant):
-                meanings |= {ast.unparse(field.target): below.value.value} if isinstance(below, ast.Expr) else {}
+            text = below.value if isinstance(below, ast.Expr) else None
+            if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Constant):
+                meanings[ast.unparse(field.target)] = text.value
     return {name: " ".join(str(text).split()) for name, text in meanings.items()}
 
 
@@ -64,13 +65,12 @@ def suite_schema() -> Schema:
     by_options: dict[type[Options], list[str]] = {}
     for name, method in sorted(methods().items()):
         by_options.setdefault(type(method.options), []).append(name)
-    models = [SuiteFile, Recipe, RunOptions, *by_options]
+    models: list[type[BaseModel]] = [SuiteFile, Recipe, RunOptions, *by_options]
     references, whole = models_json_schema([(each, "validation") for each in models], schema_generator=_Generator)
     parts = whole["$defs"]
     names = {model: references[model, "validation"]["$ref"].rpartition("/")[2] for model in models}
-    suite, common = parts.pop(names[SuiteFile]), {}
-    for model in (Recipe, RunOptions):
-        common |= parts.pop(names[model])["properties"]
+    suite, recipe, run = (parts.pop(names[model]) for model in models[:3])
+    common = recipe["properties"] | run["properties"]
     parts["Settings"] = {"type": "object", "properties": common}
     parts["SettingName"] = {"enum": list(common)}
     settings = {"$ref": "#/$defs/Settings"}

@@ -94,9 +94,9 @@ class _Collection:
 
     def _extend(self, origin: Origin, reached: set[Path]) -> None:
         """Each row joins every included table of its task."""
-        for key in sorted(origin.spec.model_fields_set - _EXTENDING):
+        for name in sorted(origin.spec.model_fields_set - _EXTENDING):
             raise InputError(
-                f"{origin.document.place(key)}: these rows join the included table, whose own '{key}' holds. "
+                f"{origin.document.place(name)}: these rows join the included table, whose own '{name}' holds. "
                 "Remove it, or add `dataset:` to make a table of their own."
             )
         entries = origin.entries()

@@ -16,22 +16,24 @@ from harness.suite.load import Suite
 from harness.suite.schema import YOURS, Column
 from harness.suite.table import Table, column_for
 
+Facts = tuple[Task | None, int | None]
+
 
 @dataclass
 class Sizes:
     """The task and the training images of datasets, each read once, and only where a suite depends on them."""
 
     data: Mapping[str, Path]
-    known: dict[tuple[str, Task | None], tuple[Task | None, int | None]] = field(default_factory=dict)
+    known: dict[tuple[str, Task | None], Facts] = field(default_factory=dict)
 
-    def of(self, name: str, task: Task | None) -> tuple[Task | None, int | None]:
+    def of(self, name: str, task: Task | None) -> Facts:
         """None for what cannot be told yet."""
         from harness.data.find import open_dataset
         from harness.data.generate import SPLITS
 
         if (name, task) not in self.known:
             official = OFFICIAL.get(name)
-            facts = (official.task, official.sizes.get("train")) if official else (None, None)
+            facts: Facts = (official.task, official.sizes.get("train")) if official else (None, None)
             if name == GENERATED and name not in self.data:
                 facts = None, SPLITS["train"]
             elif not official or task in (None, official.task):

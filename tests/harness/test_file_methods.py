@@ -87,12 +87,10 @@ def test_a_file_is_described_without_being_run(cli):
         ("classes, width", "n, width", "no class or function has a parameter `classes`"),
         ("width=4", "width", "net.py:6: Net's parameter `width` has no default"),
         ("width=4", "pretrained=True", "Rename it, and list its weights in PRETRAINED"),
+        ("width=4", "size='small'", "`size` has a name that harness uses for a setting"),
         ('"steps"', '"stpes"', "net.py:3: unknown recipe setting 'stpes'. Did you mean 'steps'?"),
         ('"batch": 2', '"batch": 0', "net.py:3: batch cannot be 0"),
         ('"batch": 2', '"batch": len("ab")', "net.py:3: RECIPE is read without running the file"),
-        ("\nclass", "RECIPE['lr'] = 1\nclass", "net.py:5: RECIPE is read without running the file"),
-        ("\nclass", "RECIPE.update(lr=1)\nclass", "net.py:5: RECIPE is read without running the file"),
-        ("\nclass", "if 1: RECIPE = {}\nclass", "net.py:5: RECIPE is read without running the file"),
         ("\nclass", "SMOKE = {'widht': 1}\nclass", "net.py:5: for net, unknown setting 'widht'"),
         ("\nclass", "PRETRAINED = {'stem': 'w.pth'}\nclass", "--set pretrained=FILE"),
         ("\nclass", "def other(classes): ...\nclass", "has the networks other, Net. Name one, as net.py:other"),
@@ -104,6 +102,27 @@ def test_a_mistake_in_the_file_is_named(cli, old, new, message):
     write({"net.py": NET.replace(old, new), "suite.yaml": "dataset: suim\nrows: [{method: net.py}]"})
     done = cli("run", "suite.yaml", "--dry-run")
     assert (done.code, message in done.err) == (2, True), done.err
+
+
+@pytest.mark.parametrize(
+    ("lines", "name"),
+    [
+        ("RECIPE['lr'] = 1", "RECIPE"),
+        ("from config import *", "PRETRAINED"),
+        ("SMOKE, other = {'width': 1}, 0", "SMOKE"),
+        ("WIDTH *= 2", "width"),
+    ],
+)
+def test_a_value_that_running_the_file_changes_is_refused(cli, lines, name):
+    code = NET.replace("\nclass", f"WIDTH = 4\n{lines}\nclass").replace("width=4", "width=WIDTH")
+    write({"net.py": code, "config.py": "PRETRAINED = {'stem': 'a/b'}"})
+    with pytest.raises(InputError, match=f"{name} is read without running the file"):
+        width_of(settings_of("net.py"))
+
+
+def test_the_engine_fills_in_the_size(cli):
+    write({"net.py": NET + "def sized(n_classes, size):\n    return Net(n_classes, size[0])"})
+    assert width_of(settings_of("net.py")) == 64
 
 
 def test_the_ways_to_name_a_file(cli):
@@ -142,6 +161,7 @@ def test_a_file_saved_on_windows_is_the_same_method(cli):
         ("import reports.sizes; WIDTH = reports.sizes.WIDTH", "reports/sizes.py"),
         ("import a.b.c as c; WIDTH = c.WIDTH", "a/b/c/__init__.py"),
         ("def late():\n    from ..top import WIDTH\n    return WIDTH\nWIDTH = late()", "top.py"),
+        ("from typing import TYPE_CHECKING\nif not TYPE_CHECKING:\n    from blocks import WIDTH", "methods/blocks.py"),
         ("from relay import *", "methods/deep.py"),
     ],
 )
