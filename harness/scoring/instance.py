@@ -5,8 +5,6 @@ import numpy as np
 from harness.data.model import FOREGROUND
 from harness.scoring.overlaps import Overlaps, places
 from harness.scoring.precision import IOUS, MATCH, Matches
-from harness.scoring.predictions import Prediction as Prediction
-from harness.scoring.predictions import read_predictions as read_predictions
 from harness.scoring.scores import Scores, as_given, mean_percent
 
 SIZES = {"APs": (0, 32**2), "APm": (32**2, 96**2), "APl": (96**2, 1e10)}

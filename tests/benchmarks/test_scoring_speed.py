@@ -1,6 +1,7 @@
-"""`harness score` as a whole command, beside pycocotools doing the same work from the same files."""
+"""Mask AP and its intervals, beside pycocotools doing its work from the same files."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,12 @@ from statistics import median
 import numpy as np
 import pytest
 from hotcoco import mask as rle
+from PIL import Image
+
+from harness.scoring.score import score, score_with_evidence
+from harness.scoring.truth import load_truth
+from harness.stats.bootstrap import estimate, resamples
+from harness.stats.estimate import RESAMPLES, Estimate, shared_ranks
 
 pytestmark = pytest.mark.benchmark
 
@@ -21,6 +28,13 @@ evaluation.evaluate(); evaluation.accumulate(); evaluation.summarize()
 print(100 * evaluation.stats[0])
 """
 HARNESS = "-m", "harness", "score", "--truth", "truth.json", "--predictions", "results.json", "--json"
+RESULT = """
+import json
+from pathlib import Path
+from harness.scoring.truth import load_truth
+from harness.stats.analysis import analyse
+print(json.dumps(analyse(load_truth(Path("truth.json")), Path("results.json"))[0]))
+"""
 
 
 def write_case(folder, images, detections):
@@ -46,18 +60,79 @@ def write_case(folder, images, detections):
     (folder / "results.json").write_text(json.dumps(results))
 
 
-def timed(folder, *args):
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, *args], cwd=folder, capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, done.stdout
+def command(folder, *args):
+    return subprocess.run([sys.executable, *args], cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
-@pytest.mark.parametrize(("images", "detections"), [(100, 20), (1596, 20), (1596, 100), (15960, 20)])
-def test_mask_ap_from_files(tmp_path, images, detections):
+def interleaved(*works):
+    """The median seconds of each."""
+
+    def timed(work):
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return [median(each) for each in zip(*([timed(work) for work in works] for _ in range(3)), strict=True)]
+
+
+@pytest.mark.parametrize(("images", "detections"), [(100, 20), (1596, 20), (1596, 100)])
+def test_mask_ap_from_files(tmp_path, monkeypatch, capsys, images, detections):
     write_case(tmp_path, images, detections)
-    rounds = [(timed(tmp_path, *HARNESS), timed(tmp_path, "-c", PYCOCOTOOLS)) for _ in range(3)]
-    (_, ours), (_, theirs) = rounds[0]
-    assert json.loads(ours)["metrics"]["mAP"] == pytest.approx(float(theirs.split()[-1]), abs=1e-9)
-    our_time, their_time = (median(seconds for seconds, _ in side) for side in zip(*rounds, strict=True))
-    ratio = their_time / our_time
-    print(f"\n{images} images x {detections}: {our_time:.2f} s, pycocotools {their_time:.2f} s, {ratio:.1f}x")
+    monkeypatch.chdir(tmp_path)
+    found, peer = {}, {}
+    ours, theirs = interleaved(
+        lambda: found.update(score(load_truth(tmp_path / "truth.json"), "test", tmp_path / "results.json").metrics),
+        lambda: exec(PYCOCOTOOLS, peer),
+    )
+    assert found["mAP"] == pytest.approx(100 * peer["evaluation"].stats[0], abs=1e-9)
+    capsys.readouterr()
+    calls = (*HARNESS, "--no-intervals"), HARNESS, ("-c", PYCOCOTOOLS)
+    plain, whole, script = interleaved(*(lambda args=args: command(tmp_path, *args) for args in calls))
+    print(f"\n{images} images x {detections}")
+    rows = ("in a process", ours, theirs), ("command", plain, script), ("command with intervals", whole, script)
+    for name, our_time, their_time in rows:
+        print(f"  {name}: {our_time:.2f} s, pycocotools {their_time:.2f} s, {their_time / our_time:.1f}x")
+
+
+@pytest.mark.parametrize("detections", [20, 100])
+def test_1000_resamples_cost_less_than_two_evaluations(tmp_path, monkeypatch, capsys, detections):
+    write_case(tmp_path, 1596, detections)
+    monkeypatch.chdir(tmp_path)
+    evidence = score_with_evidence(load_truth(tmp_path / "truth.json"), "test", tmp_path / "results.json")[1]
+    ours, theirs = interleaved(lambda: (resamples.cache_clear(), estimate(evidence)), lambda: exec(PYCOCOTOOLS, {}))
+    capsys.readouterr()
+    print(f"\n1596 images x {detections}: {ours:.2f} s, or {ours / theirs:.2f} evaluations by pycocotools")
+    assert ours < 2 * theirs
+
+
+def test_ranks_of_1000_entries(benchmark):
+    rng = np.random.default_rng(0)
+    plain = [Estimate((value,), rng.normal(size=RESAMPLES), 2, "", "").plain() for value in rng.uniform(20, 80, 1000)]
+    assert min(benchmark(lambda: shared_ranks([Estimate.read(each, "") for each in plain]))) == 1
+
+
+def test_16000_images_with_100_masks_each_stay_under_4_gib(tmp_path):
+    """All that a run stores: scores, intervals and breakdowns. The images are 40 copies of 400."""
+    write_case(tmp_path, 400, 100)
+    truth, results = (json.loads((tmp_path / name).read_text()) for name in ("truth.json", "results.json"))
+
+    def copy(items, key, number):
+        return [{**each, key: each[key] + 400 * number} for each in items]
+
+    for part, key in (("images", "id"), ("annotations", "image_id")):
+        truth[part] = [each for number in range(40) for each in copy(truth[part], key, number)]
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    with (tmp_path / "results.json").open("w") as file:
+        for number in range(40):
+            file.write(("," if number else "[") + json.dumps(copy(results, "image_id", number))[1:-1])
+        file.write("]")
+    for id in range(400):
+        Image.new("RGB", (640, 480), (id % 7, id % 200, 150)).save(tmp_path / f"{id}.jpg")
+    with subprocess.Popen([sys.executable, "-c", RESULT], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        result = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    (tmp_path / "results.json").unlink()
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 2**30
+    print(f"\npeak {peak:.2f} GiB, {usage.ru_utime + usage.ru_stime:.0f} s of CPU")
+    assert len(result["per_image"]["scores"]) == 16000
+    assert peak < 4
