@@ -56,7 +56,7 @@ def compare(
     from harness.scoring.truth import load_truth
 
     folders, given = flags.data_folders(data), (truth, dataset, classes, class_agnostic, all_classes)
-    loaded = cache(lambda: load_truth(*given, folders) if any(given) else None)
+    loaded = cache(lambda coco: load_truth(*given, folders, coco) if any(given) else None)
     first, second = (
         join_seeds([open_side(path, loaded, folders) for path in paths])
         for paths in ([a, *(also_a or ())], [b, *(also_b or ())])

@@ -30,7 +30,9 @@ def score(
     from harness.scoring.truth import load_truth
     from harness.stats.summary import public_summary
 
-    loaded = load_truth(truth, dataset, classes, class_agnostic, all_classes, flags.data_folders(data))
+    loaded = load_truth(
+        truth, dataset, classes, class_agnostic, all_classes, flags.data_folders(data), predictions.is_file()
+    )
     result = public_summary(loaded, predictions, not no_intervals)
     if json:
         print(jsonlib.dumps(result, indent=1))

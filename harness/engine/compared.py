@@ -9,9 +9,11 @@ from harness.data.model import Dataset
 from harness.engine.scored import evidence_file, run_dataset
 from harness.errors import BlockedError, InputError
 from harness.files import digest
+from harness.leaderboard.folder import DESCRIPTION, open_entry
 from harness.runs import StoredRun, open_run
 from harness.scoring.evidence import Evidence, load_evidence
 from harness.scoring.score import score_with_evidence
+from harness.scoring.scores import HEADLINE
 from harness.stats.bootstrap import estimate
 from harness.stats.estimate import Estimate, difference, mismatch, over_seeds
 
@@ -49,13 +51,17 @@ def _run_side(path: Path, folders: Mapping[str, Path]) -> Side:
     return _side(path, name, evidence, result["data"]["generated"], run)
 
 
-def open_side(path: Path, truth: Callable[[], Dataset | None], folders: Mapping[str, Path]) -> Side:
-    """`truth` is asked for only if the path holds predictions."""
+def open_side(path: Path, truth: Callable[[bool], Dataset | None], folders: Mapping[str, Path]) -> Side:
+    """`truth` is asked for only if the path holds predictions, and is told whether they are COCO results."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a run's folder, a leaderboard entry or predictions.")
+    if (path / DESCRIPTION).exists():
+        stored = open_entry(path).sound()
+        data = stored.entry.data
+        return Side(str(path), data.name, {HEADLINE[data.task]: stored.estimate}, data.generated)
     if (path / "run.json").exists() or any(path.glob("*/run.json")):
         return _run_side(path, folders)
-    if not (dataset := truth()):
+    if not (dataset := truth(path.is_file())):
         raise InputError(
             f"{path} is neither a run nor a leaderboard entry. If it holds predictions, name their truth with "
             "--truth PATH or --dataset NAME."

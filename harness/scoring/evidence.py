@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,9 @@ def load_evidence(path: Path) -> Evidence:
         header = json.loads(arrays.pop("header").tobytes())
         if (version := header.pop("format")) != FORMAT:
             raise InputError(f"{path} has format {version}, and this release reads format {FORMAT}. Upgrade harness.")
-        fields = {name: tuple(each) if isinstance(each, list) else each for name, each in header.items()} | arrays
+        fields: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in header.items()
+        } | arrays
         evidence = Pixels(**fields) if "counts" in fields else Matches(**fields)
         if evidence.images and _fits(evidence):
             return evidence

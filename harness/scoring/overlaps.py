@@ -9,6 +9,7 @@ import xxhash
 from hotcoco import mask as rle
 
 from harness.data.coco import object_rles, to_rle
+from harness.data.findings import print_warning
 from harness.data.model import FOREGROUND, Dataset, Split
 from harness.errors import InputError
 from harness.scoring.predictions import Prediction, read_pieces
@@ -70,6 +71,8 @@ class _Truth:
         ]
         self.objects = np.array(rows, OBJECT)
         self.digest = _digest(self.shapes, self.objects, masks)
+        self.lines = 0
+        """How many predicted polygons have no area."""
         self.kinds = 1 if across_classes else len(dataset.classes)
         self.order = np.argsort(self._keys(self.objects), kind="stable")  # The next three are in this order.
         self.keys, self.crowds = self._keys(self.objects)[self.order], self.objects["crowd"][self.order].tolist()
@@ -93,12 +96,13 @@ class _Truth:
     def _mask(self, segmentation: Any, number: int) -> Mask:
         size = self.samples[number].size
         assert size
+        self.lines += sum(len(polygon) < 6 for polygon in segmentation) if isinstance(segmentation, list) else 0
         return to_rle(segmentation, size)
 
     def detections(self, piece: list[Prediction]) -> tuple[np.ndarray, list[Mask]]:
         """Raises KeyError or ValueError where one of them has a `fault`. Sizes go by the mask, never by a `bbox`."""
         numbers, shapes = self.numbers, self.shapes
-        images = [numbers[id if (id := each["image_id"]) in numbers else str(id)] for each in piece]
+        images = [numbers[id if id in numbers else str(id)] for id in (each["image_id"] for each in piece)]
         labels = 0 if self.agnostic else [self.labels[each["category_id"]] for each in piece]
         given: list[Any] = [each["segmentation"] for each in piece]
         masks = [
@@ -133,7 +137,7 @@ def find_overlaps(dataset: Dataset, split: Split, path: Path, least: float = 0.5
     """Pairs have an IoU of `least` or more. They are of one class, unless `across` is set."""
     truth, count = _Truth(dataset, split, across), 0
     tables, pairings = [np.zeros(0, DETECTION)], [np.zeros(0, PAIR)]
-    for piece in filter(None, read_pieces(path)):
+    for piece in read_pieces(path):
         try:
             table, masks = truth.detections(piece)
         except (KeyError, ValueError):
@@ -143,6 +147,10 @@ def find_overlaps(dataset: Dataset, split: Split, path: Path, least: float = 0.5
         pairings.append(truth.pairs(table, masks, least))
         pairings[-1]["detection"] += count
         count += len(piece)
+    if len(tables) == 1:
+        print_warning(f"{path} is blank, so it scores as a result without detections.")
+    if truth.lines:
+        print_warning(f"{path} has polygons of fewer than three points ({truth.lines:,}). They cover no pixels.")
     detections, pairs = np.concatenate(tables), np.concatenate(pairings)
     order = np.lexsort((detections["image"], -detections["score"], detections["label"]))
     order = order[

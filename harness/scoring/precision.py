@@ -53,10 +53,10 @@ class Matches:
         return curves
 
     def _steps(self, label: int, copies: np.ndarray) -> Iterator[tuple[int, slice, np.ndarray, np.ndarray]]:
-        """For an IoU and some resamples, at each hit: how many RECALLS are reached, and the best precision from there."""
+        """For an IoU and some resamples, at each hit: the number of RECALLS reached, and the best precision ahead."""
         start, end = np.searchsorted(self.detections["label"], [label, label + 1])
-        own = self.detections[start:end]
-        own, copy = _interleave_ties(own[copies.any(0)[own["image"]]], copies.max(0))
+        own, most = self.detections[start:end], copies.max(0)
+        own, copy = _interleave_ties(own[most[own["image"]] > 0], most)
         own, copy = (each[: np.flatnonzero(own["hit"]).max(initial=-1) + 1] for each in (own, copy))
         bits = 1 << np.arange(len(IOUS))
         hits, ignored = ([np.flatnonzero(own[name] & bit) for bit in bits] for name in ("hit", "ignored"))

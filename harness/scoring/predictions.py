@@ -10,7 +10,7 @@ from typing import NotRequired
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from harness.data.coco import Finite, Id, Segmentation, read_json
+from harness.data.coco import Finite, Id, Segmentation, json_fault
 from harness.errors import InputError
 
 PIECE_BYTES = 1 << 20
@@ -61,12 +61,17 @@ def _whole_ones(text: bytes) -> tuple[list[Prediction], bytes]:
 
 
 def read_pieces(path: Path) -> Iterator[list[Prediction]]:
+    """A blank file has none, and any other at least one."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     with path.open("rb") as file:
         text, count = file.read(PIECE_BYTES).removeprefix(codecs.BOM_UTF8), 0
+        if not text.strip() and not file.peek():
+            return
+        if not text.lstrip().startswith(b"["):
+            raise InputError(f"{path} does not start with a list. It must be {_WHAT}, saved as UTF-8.")
         try:
-            while text.lstrip().startswith(b"[") and (more := file.read(max(PIECE_BYTES, len(text) // 4))):
+            while more := file.read(max(PIECE_BYTES, len(text) // 4)):
                 piece, text = _whole_ones(text)
                 if len(text) > MAX_PREDICTION_BYTES:
                     raise InputError(
@@ -76,9 +81,8 @@ def read_pieces(path: Path) -> Iterator[list[Prediction]]:
                 text, count = text + more, count + len(piece)
                 yield piece
             yield _LIST.validate_json(text)
-        except ValidationError:
-            read_json(path, list[Prediction], _WHAT)
-            raise
+        except ValidationError as error:
+            raise json_fault(error, path, _WHAT, count) from None
 
 
 def read_predictions(path: Path) -> Iterator[Prediction]:

@@ -10,7 +10,7 @@ import numpy as np
 import xxhash
 
 from harness.data.images import resize_labels
-from harness.data.layouts import MASK_SUFFIXES, files_by_stem
+from harness.data.listing import MASK_SUFFIXES, files_by_stem
 from harness.data.masks import read_labels, read_truth, refuse_black_and_white
 from harness.data.model import IGNORE, Dataset, Protocol, Sample, Split
 from harness.errors import InputError, some

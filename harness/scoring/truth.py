@@ -5,10 +5,13 @@ from pathlib import Path
 
 from harness.data import coco
 from harness.data.catalog import OFFICIAL, Labels, official_labels
-from harness.data.layouts import MASK_SUFFIXES, files_by_stem, find_coco_files, find_mask_splits
-from harness.data.load import data_folder, load_dataset
+from harness.data.find import open_dataset
+from harness.data.home import data_folder, kept_names
+from harness.data.listing import MASK_SUFFIXES, files_by_stem
+from harness.data.load import holds_dataset
 from harness.data.model import FOREGROUND, Dataset, Sample, Split
 from harness.errors import InputError, unknown
+from harness.method import Task
 
 
 def coco_truth(path: Path, agnostic: bool) -> Dataset:
@@ -25,27 +28,26 @@ def mask_truth(folder: Path, labels: Labels) -> Dataset:
     return Dataset(folder.name, "semantic", labels.classes, {"test": Split(samples)}, coding, labels.protocols)
 
 
-def _find(path: Path | None, name: str | None, count: int | None, classes: str, data: dict[str, Path]) -> Dataset:
+def _find(
+    path: Path | None, name: str | None, count: int | None, classes: str, data: dict[str, Path], task: Task | None
+) -> Dataset:
     if name and count:
         raise InputError("give either --dataset or --classes.")
-    if name and name not in OFFICIAL and name not in data:
-        raise InputError(f"--dataset: {unknown('dataset', name, OFFICIAL)}")
+    if name and name not in (known := [*OFFICIAL, *data, *kept_names()]):
+        raise InputError(f"--dataset: {unknown('dataset', name, known)}")
+    named = not path
     if not path:
         if not name:
             raise InputError("name the truth with --truth PATH, or with --dataset NAME --data NAME=FOLDER.")
         path = data_folder(name, data)
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a COCO JSON file or a folder of masks as --truth.")
-    if count and (path.is_file() or find_coco_files(path, False) or find_mask_splits(path)):
+    if count and (path.is_file() or holds_dataset(path)):
         raise InputError(f"--classes is for a plain folder of masks, and {path} names its own. Leave it out.")
     if path.is_file():
         return coco_truth(path, classes == "agnostic")
-    if name in OFFICIAL and name in data:
-        return load_dataset(name, OFFICIAL[name].task, path, classes)
-    if find_coco_files(path, False) and (classes == "agnostic" or not find_mask_splits(path)):
-        return load_dataset(name or path.name, "instance", path, classes)
-    if find_mask_splits(path):
-        return load_dataset(name or path.name, "semantic", path, classes)
+    if named or holds_dataset(path):
+        return open_dataset(name, path, None if name in OFFICIAL else task, classes)
     labels = Labels(tuple(map(str, range(count)))) if count else official_labels(name or "", classes)
     if not labels.classes:
         raise InputError(
@@ -61,10 +63,11 @@ def load_truth(
     class_agnostic: bool = False,
     all_classes: bool = False,
     data: dict[str, Path] | None = None,
+    coco_results: bool = False,
 ) -> Dataset:
-    """From the flags of `harness score`."""
+    """From the flags of `harness score`. Of a dataset with both kinds of labels, `coco_results` gets the instances."""
     kind = "agnostic" if class_agnostic else "all" if all_classes else "default"
-    loaded = _find(truth, dataset, classes, kind, data or {})
+    loaded = _find(truth, dataset, classes, kind, data or {}, "instance" if coco_results else None)
     if class_agnostic and loaded.task == "semantic":
         raise InputError("--class-agnostic is for COCO instances, and this truth is masks. Leave it out.")
     return loaded

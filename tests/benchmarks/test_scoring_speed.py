@@ -121,6 +121,7 @@ def test_16000_images_with_100_masks_each_stay_under_4_gib(tmp_path):
 
     for part, key in (("images", "id"), ("annotations", "image_id")):
         truth[part] = [each for number in range(40) for each in copy(truth[part], key, number)]
+    truth["annotations"] = [{**each, "id": id} for id, each in enumerate(truth["annotations"], 1)]
     (tmp_path / "truth.json").write_text(json.dumps(truth))
     with (tmp_path / "results.json").open("w") as file:
         for number in range(40):

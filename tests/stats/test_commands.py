@@ -91,8 +91,7 @@ def test_a_run_of_format_1_gets_its_evidence_from_its_data(cli, old, scenes):
         assert "another test split" in cli("compare", folder, folder, "--data", f"generated={scenes}").err
         predictions, before = open_run(folder).scored()
         found = cli("compare", folder, predictions, "--truth", data, "--data", f"generated={data}", "--json")
-        if predictions.is_dir():
-            assert set(found.json["differences"].values()) == {0}
+        assert set(found.json["differences"].values()) == {0}
         dataset = run_dataset(open_run(folder), {"generated": data})
         after = stored_result(dataset, predictions)
         assert after["metrics"] == pytest.approx(before["metrics"], abs=1e-9)
@@ -118,6 +117,20 @@ def test_other_test_data_is_refused_by_name(cli, old):
     assert done.code == 2
     assert f"{semantic} (on generated) and fewer (on other)" in done.err
     assert "different test data" in done.err
+
+
+def test_compare_with_a_leaderboard_entry(cli, old):
+    semantic, _, data = old
+    folder = "--data", f"generated={data}"
+    Path("board").mkdir()
+    assert cli("submit", semantic, "--leaderboard", "board", *folder).code == 0
+    [entry] = Path("board").glob("*/")
+    truths = data / "test/masks"
+    against_entry, against_run = (
+        cli("compare", truths, each, "--truth", data, *folder, "--json").json for each in (entry, semantic)
+    )
+    assert against_entry["intervals"] == {"mIoU": against_run["intervals"]["mIoU"]}
+    assert against_entry["better"] == "a"
 
 
 def test_compare_starts_without_heavy_libraries(masks):

@@ -141,7 +141,6 @@ def test_a_file_in_pieces_scores_as_a_whole_one(tmp_path, monkeypatch, extra, in
             "prediction 300 is longer than the limit",
         ),
         (lambda text: '{"annotations": ' + text + "}", "must be a JSON list"),
-        (lambda text: "", "must be a JSON list"),
     ],
 )
 def test_a_fault_in_a_later_piece_is_named(tmp_path, monkeypatch, spoil, cause):
@@ -153,3 +152,20 @@ def test_a_fault_in_a_later_piece_is_named(tmp_path, monkeypatch, spoil, cause):
     monkeypatch.setattr(reader, "MAX_PREDICTION_BYTES", 10_000)
     with pytest.raises(InputError, match=cause):
         score(dataset, "test", path)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("", "is blank"),
+        ("\ufeff \n", "is blank"),
+        ("[]", ""),
+        ('[{"image_id": 0, "category_id": 1, "segmentation": [[0, 0, 9, 9]], "score": 1}]', "three points (1)"),
+    ],
+)
+def test_predictions_without_a_mask_score_0(tmp_path, capsys, text, warning):
+    dataset, path = box_case(tmp_path, [(0, 1, (0, 0, 50, 50))], [])
+    path.write_text(text, encoding="utf-8")
+    assert score(dataset, "test", path).metrics["mAP"] == 0
+    said = " ".join(capsys.readouterr().err.split())
+    assert warning in said if warning else not said
