@@ -80,7 +80,9 @@ def _costs(table: Table, column: Column) -> Iterator[Chart]:
             kind, axis = "Published" if published else "Measured", heading(cost) + f" on {device}" * bool(device)
             drawing = pareto.scatter(points, axis, f"{kind.lower()} {metric}", cost == "fps", published)
             names = ", ".join(point.label for point in pareto.front(points, cost == "fps"))
-            note = f"On the front: {names}." + " Rows timed on another device are left out." * (device is not None and len(devices) > 1)
+            note = f"On the front: {names}." + " Rows timed on another device are left out." * (
+                device is not None and len(devices) > 1
+            )
             yield Chart(f"{kind} {metric} against {heading(cost)}", drawing, note, published=published)
 
 

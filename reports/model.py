@@ -207,5 +207,7 @@ class Report:
     tables: list[Table]
     export_command: str = ""
     """Writes this report again, in the format that is added to it."""
+    grid_command: str = ""
+    """The same without `--only`, to which the viewer adds its rows and images."""
     links: dict[str, str] = field(default_factory=dict)
     """The names of files beside this one, by title."""

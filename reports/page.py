@@ -51,7 +51,10 @@ class Section:
     @property
     def fullest(self) -> Column:
         """The first of the columns with the most measured."""
-        counts = [sum(len(each.measured) for _, each in comparison.results_of(self.table, column)) for column in self.table.columns]
+        counts = [
+            sum(len(each.measured) for _, each in comparison.results_of(self.table, column))
+            for column in self.table.columns
+        ]
         return self.table.columns[counts.index(max(counts))]
 
     @property

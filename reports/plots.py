@@ -33,7 +33,9 @@ class Entry:
     badge: str = ""
 
 
-def lines(series: Sequence[Series], x_title: str, y_title: str, discrete: bool = False, reach: Sequence[float] = ()) -> Drawing:
+def lines(
+    series: Sequence[Series], x_title: str, y_title: str, discrete: bool = False, reach: Sequence[float] = ()
+) -> Drawing:
     """With `discrete`, each point gets a tick. The vertical axis also holds the values in `reach`."""
     places = sorted({x for each in series for x, _ in each.points})
     x = linear(places, LEFT, WIDTH - 14, margin=0.05 * discrete, whole=not discrete)

@@ -44,6 +44,7 @@ def report(
     holdout: flags.Holdout = None,
     max_gflops: flags.MaxGflops = None,
     min_fps: flags.MinFps = None,
+    device: Annotated[str | None, Option(help="Goes into the commands that repeat a row.")] = None,
     out: flags.Out = Path("runs"),
     cost_only: flags.CostOnly = False,
     json: flags.Json = False,

@@ -38,8 +38,8 @@ def build_report(
         tables.append(table)
     usual = Request()
     selection = replace(request, **{key: getattr(usual, key) for key in ("device", "devices_per_job", "site", "on")})
-    export = command_line(["report", *words[1:]], replace(selection, only=()))
-    return Report(suite.title, request.preset, command_line(words, request), tables, export)
+    exports = (command_line(["report", *words[1:]], replace(selection, only=only)) for only in (request.only, ()))
+    return Report(suite.title, request.preset, command_line(words, request), tables, next(exports), next(exports))
 
 
 def _repeat(command: Callable[[Request], str], request: Request, cell: Cell) -> str:

@@ -1,18 +1,20 @@
 """Choosing the test images that a report shows: each row's worst, each pair's most disputed, and some evenly spaced."""
 
 import io
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cache
 from itertools import chain, combinations, zip_longest
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import numpy as np
 from PIL import Image
 
 from harness.engine.outcome import Outcome
-from harness.engine.previews import FEATURES, OVERLAYS, SCENES, about
+from harness.engine.previews import FEATURES, OVERLAYS, SCENES, opened
 from reports.model import Gallery, Order, Scene
 
 PAGE_BYTES, LEAST_BYTES = 4_000_000, 300_000
@@ -28,27 +30,24 @@ class _Source:
     """The pictures beside one row's predictions."""
 
     def __init__(self, folder: Path, result: dict[str, Any], stack: ExitStack) -> None:
-        self.folder, self.scenes = folder, about(folder / SCENES)
-        self.maps = about(folder / FEATURES).get("maps", [])
-        self.archives = {
-            name: stack.enter_context(ZipFile(folder / name))
-            for name in (SCENES, OVERLAYS, FEATURES)
-            if about(folder / name)
-        }
-        self.places = {name: place for place, name in enumerate(self.scenes.get("names") or result.get("examples", ()))}
+        self.folder, self.open = folder, cache(lambda name: opened(folder / name, stack))
         per_image = result.get("per_image", {})
         self.metric = per_image.get("metric", "")
         self.scores = dict(zip(per_image.get("names", ()), per_image.get("scores", ()), strict=True))
+        self.whole = bool(self.scores and self.open(OVERLAYS)[0])
+        self.places = {name: at for at, name in enumerate(self.scores if self.whole else result.get("examples", ()))}
+        self.maps = self.open(FEATURES)[1].get("maps", []) if self.whole else []
 
     def read(self, archive: str, entry: str) -> bytes:
-        with suppress(KeyError, BadZipFile):
-            return self.archives[archive].read(entry)
+        with suppress(KeyError, BadZipFile, zlib.error):
+            if entries := self.open(archive)[0]:
+                return entries.read(entry)
         return b""
 
     def picture(self, name: str, kind: str) -> bytes:
         if (place := self.places.get(name)) is None:
             return b""
-        if self.scenes:
+        if self.whole:
             archive = OVERLAYS if kind == "prediction" else SCENES
             return self.read(archive, f"{place}.{'jpg' if kind == 'image' else 'png'}")
         example = self.folder / "examples" / f"{place}-{kind}.jpg"  # Release 0.1.0 kept six, ready painted.
@@ -69,14 +68,21 @@ def make_gallery(outcomes: Mapping[str, Outcome], galleries: int = 1, pinned: Se
             if outcome.predictions and outcome.result
         }
         sources = {label: source for label, source in sources.items() if source.places}
-        if not sources:
+        pictured = (each for each in sources.values() if each.whole and each.open(SCENES)[0])
+        if not (fullest := next(pictured, None) or next((each for each in sources.values() if not each.whole), None)):
             return None
-        fullest = max(sources.values(), key=lambda source: len(source.places))
+        facts = fullest.open(SCENES)[1]
         names = list(fullest.places)
-        worst = {label: _by_score(source, names) for label, source in sources.items() if source.scores}
-        disputed = _by_dispute(sources, len(names))
+        worst = {label: _by_score(source, names) for label, source in sources.items() if source.whole and fullest.whole}
+        disputed = _by_dispute(sources, len(names)) if fullest.whole else {}
         asked = [fullest.places[name] for name in pinned if name in fullest.places]
-        few = [fullest.places[name] for each in sources.values() if not each.scenes for name in each.places]
+        few = [
+            fullest.places[name]
+            for each in sources.values()
+            if not each.whole
+            for name in each.places
+            if name in fullest.places
+        ]
         spaced = np.unique(((np.arange(SPACED) + 0.5) * len(names) / SPACED).astype(int)).tolist()
         chosen: dict[int, Scene] = {}
         for index in dict.fromkeys(
@@ -91,7 +97,7 @@ def make_gallery(outcomes: Mapping[str, Outcome], galleries: int = 1, pinned: Se
     if not chosen:
         return None
     kept = np.array(sorted(chosen))
-    classes = zip(fullest.scenes.get("classes", ()), fullest.scenes.get("colours", ()), strict=True)
+    classes = zip(facts.get("classes", ()), facts.get("colours", ()), strict=True)
     return Gallery(
         rows=list(sources),
         scenes=[chosen[index] for index in kept],
@@ -111,7 +117,7 @@ def _by_score(source: _Source, names: list[str]) -> _Ranking:
 
 
 def _by_dispute(sources: Mapping[str, _Source], count: int) -> dict[tuple[str, str], _Ranking]:
-    stored = {label: source.read(OVERLAYS, "sketches") for label, source in sources.items() if source.scenes}
+    stored = {label: source.read(OVERLAYS, "sketches") for label, source in sources.items() if source.whole}
     sketches = {label: np.frombuffer(each, np.uint8).reshape(count, -1) for label, each in stored.items() if each}
     rankings = {}
     for first, second in combinations(sketches, 2):

@@ -15,7 +15,7 @@ from harness.engine.store import training_identity
 from harness.errors import HarnessError
 from harness.runs import StoredRun
 from harness.settings import PATH_KEYS, RunOptions, Settings
-from harness.suite.plan import Job
+from harness.suite.plan import Job, Request
 
 _ENHANCER_KEYS = ("enhancer_weights", "enhancer_pairs")
 
@@ -56,27 +56,37 @@ def recorded_data(run: StoredRun, job: Job, result: dict[str, Any] | None = None
     )
 
 
-def match_run(run: StoredRun, job: Job, data: Dataset, datasets: Datasets) -> Match:
-    """A setting that the run's release did not have counts as its default."""
-    settings, stored = job.settings, run.facts["identity"]
-    method, asked = settings.method, settings.plain()
-    defaults = Settings(method, method.recipe, method.options, RunOptions()).plain()
-    wanted, named = training_identity(_without_files(settings), data, {}, None), defaults | run.facts["settings"]
-    had = {key: defaults.get(key) for key in wanted["settings"]} | stored["settings"]
-    differences = [key for key, value in had.items() if wanted["settings"].get(key) != value]
-    if isinstance(data, RecordedData):
-        differences += _other_data(data, job, named, datasets)
-    elif not differences and wanted["data"] != stored["data"]:
-        differences.append("data")
-    renamed = [key for key in PATH_KEYS if named[key] != asked[key]]
-    differences += [key for key in renamed if key in _ENHANCER_KEYS and settings.run.enhancer]
-    if differences or (differences := _other_files(settings, data, stored["files"], renamed)):
-        return Match(differences, [])
-    stale = [] if wanted["code"] == stored["code"] else ["trained by older code"]
-    with suppress(HarnessError):
-        if (enhancement := find_enhancement(settings.run, datasets)) and enhancement.folder.name != stored["enhancer"]:
-            stale.append("its enhancer's code or weights have changed")
-    return Match([], stale)
+@dataclass
+class Matcher:
+    job: Job
+    datasets: Datasets
+    _wanted: dict[bool, dict[str, Any]] = field(default_factory=dict)
+    """The job's identity but for its files, by whether the data has a validation split."""
+
+    def match(self, run: StoredRun, data: Dataset) -> Match:
+        """A setting that the run's release did not have counts as its default."""
+        settings, stored = self.job.settings, run.facts["identity"]
+        method, asked = settings.method, settings.plain()
+        if (validated := "val" in data.splits) not in self._wanted:
+            self._wanted[validated] = training_identity(_without_files(settings), data, {}, None)
+        defaults = Settings(method, method.recipe, method.options, RunOptions()).plain()
+        wanted, named = self._wanted[validated], defaults | run.facts["settings"]
+        had = {key: defaults.get(key) for key in wanted["settings"]} | stored["settings"]
+        differences = [key for key, value in had.items() if wanted["settings"].get(key) != value]
+        if isinstance(data, RecordedData):
+            differences += _other_data(data, self.job, named, self.datasets.request)
+        elif not differences and wanted["data"] != stored["data"]:
+            differences.append("data")
+        renamed = [key for key in PATH_KEYS if named[key] != asked[key]]
+        differences += [key for key in renamed if key in _ENHANCER_KEYS and settings.run.enhancer]
+        if differences or (differences := _other_files(settings, data, stored["files"], renamed)):
+            return Match(differences, [])
+        stale = [] if wanted["code"] == stored["code"] else ["trained by older code"]
+        with suppress(HarnessError):
+            enhancement = find_enhancement(settings.run, self.datasets)
+            if enhancement and enhancement.folder.name != stored["enhancer"]:
+                stale.append("its enhancer's code or weights have changed")
+        return Match([], stale)
 
 
 def _without_files(settings: Settings) -> Settings:
@@ -85,8 +95,8 @@ def _without_files(settings: Settings) -> Settings:
     return replace(settings, run=settings.run.model_copy(update=empty))
 
 
-def _other_data(data: RecordedData, job: Job, named: dict[str, Any], datasets: Datasets) -> list[str]:
-    request, run = datasets.request, job.settings.run
+def _other_data(data: RecordedData, job: Job, named: dict[str, Any], request: Request) -> list[str]:
+    run = job.settings.run
     stand_in = job.dataset == GENERATED or request.preset == "smoke"
     own_validation = "val" in data.splits and not any("held out" in each for each in data.departures)
     checks = {

@@ -7,7 +7,7 @@ import io
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -39,12 +39,18 @@ def archive(path: Path, facts: dict[str, Any]) -> Iterator[ZipFile]:
         entries.writestr("about.json", json.dumps({"format": FORMAT, **facts}))
 
 
-def about(path: Path) -> dict[str, Any]:
-    """Empty if the archive is gone, damaged or of another format: the numbers of a report outlive its pictures."""
-    with suppress(OSError, BadZipFile, KeyError, ValueError), ZipFile(path) as entries:
+def opened(path: Path, stack: ExitStack) -> tuple[ZipFile | None, dict[str, Any]]:
+    """With its facts. Nothing if it is gone, damaged or of another format: a report's numbers outlive its pictures."""
+    with suppress(OSError, BadZipFile, KeyError, ValueError):
+        entries = stack.enter_context(ZipFile(path))
         if (facts := json.loads(entries.read("about.json")))["format"] == FORMAT:
-            return facts
-    return {}
+            return entries, facts
+    return None, {}
+
+
+def about(path: Path) -> dict[str, Any]:
+    with ExitStack() as stack:
+        return opened(path, stack)[1]
 
 
 def encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
@@ -91,7 +97,7 @@ def _store_scenes(dataset: Dataset, path: Path) -> None:
                     shutil.copyfile(twin, draft)
             return
     samples, sizes = dataset.splits["test"].samples, list[tuple[int, int]]()
-    facts = {"key": key, "names": [sample.name for sample in samples], "classes": dataset.classes}
+    facts = {"key": key, "classes": dataset.classes}
     with archive(path, facts | {"colours": palette(dataset), "sizes": sizes}) as entries:
         for index, sample in enumerate(samples):
             picture = _thumbnail(sample)

@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.data.model import Dataset
 from harness.engine.datasets import Datasets
-from harness.engine.matching import Match, RecordedData, match_run, recorded_data
+from harness.engine.matching import Match, Matcher, RecordedData, recorded_data
 from harness.engine.outcome import Outcome
 from harness.engine.profiles import recall_profiles
 from harness.engine.scored import scoring_code, stored_result
@@ -51,7 +51,7 @@ def recall(cells: Sequence[Cell], request: Request) -> dict[str, Outcome]:
     datasets = Datasets(replace(request, dry_run=True))
     runs: dict[tuple[str, str], list[StoredRun]] = defaultdict(list)
     for path in sorted(request.out.glob("*/run.json")):
-        if facts := _record(path):
+        if "identity" in (facts := _record(path)):
             runs[facts["identity"]["method"], facts["data"]["name"]].append(StoredRun(path.parent, facts))
     outcomes = {key: Recalled(dataset=_at_hand(job, datasets)) for key, job in jobs.items()}
     found = {
@@ -61,9 +61,10 @@ def recall(cells: Sequence[Cell], request: Request) -> dict[str, Outcome]:
     }
     for split, group in (("test", _scored_alike), ("train", _trained_alike)):
         _keep_one_data(found, split, {key: group(jobs[key]) for key in found}, outcomes)
+    scoring = scoring_code()
     for key, candidates in found.items():
         if candidates:
-            _load(max(candidates, key=lambda each: each.merit), outcomes[key])
+            _load(max(candidates, key=lambda each: each.merit), outcomes[key], scoring)
     for key, (profile, current) in recall_profiles(jobs, outcomes, datasets).items():
         outcomes[key].profile = profile
         outcomes[key].stale += [] if current else ["profiled by older code"]
@@ -91,10 +92,10 @@ def _at_hand(job: Job, datasets: Datasets) -> Dataset | None:
 
 def _candidates(job: Job, runs: list[StoredRun], outcome: Outcome, datasets: Datasets) -> list[_Candidate]:
     """Where there is none, the outcome is told of the nearest run."""
-    found, misses = [], []
+    found, misses, matcher = [], [], Matcher(job, datasets)
     for run in runs:
         data = outcome.dataset or recorded_data(run, job)
-        match = match_run(run, job, data, datasets)
+        match = matcher.match(run, data)
         if match.differences:
             misses.append((len(match.differences), f"{run.folder.name} has other {some(match.differences, 3)}"))
             continue
@@ -153,7 +154,7 @@ def _keep_one_data(
             found[key] = kept
 
 
-def _load(chosen: _Candidate, outcome: Recalled) -> None:
+def _load(chosen: _Candidate, outcome: Recalled, scoring: str) -> None:
     """With the data at hand, a result is scored again if `run` would do so, and if its predictions are there."""
     name = "predictions" if chosen.data.task == "semantic" else "predictions.json"
     outcome.run, outcome.predictions, outcome.dataset = chosen.run.folder, chosen.test / name, chosen.data
@@ -166,4 +167,4 @@ def _load(chosen: _Candidate, outcome: Recalled) -> None:
         outcome.status = "cached"
         outcome.stale += chosen.match.stale
         outcome.stale += [] if chosen.predicted_now else ["predicted by older code"]
-        outcome.stale += [] if outcome.result.get("code") == scoring_code() else ["scored by older code"]
+        outcome.stale += [] if outcome.result.get("code") == scoring else ["scored by older code"]

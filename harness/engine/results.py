@@ -134,12 +134,6 @@ def report_tables(cells: Sequence[Cell], by_job: Mapping[str, Outcome]) -> list[
     return [report_table(its, by_job) for its in by_table(cells)]
 
 
-def json_row(cell: Cell, by_job: Mapping[str, Outcome]) -> dict:
-    from harness.engine.rows import json_rows
-
-    return json_rows([cell], by_job)[0]
-
-
 def report_table(
     cells: Sequence[Cell], by_job: Mapping[str, Outcome], command: Callable[[Cell], str] = lambda _: ""
 ) -> model.Table:

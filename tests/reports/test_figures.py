@@ -1,33 +1,28 @@
-import base64
+import random
 import re
+from dataclasses import replace
 
 import pytest
-from PIL import Image
 
-from reports.charts import thinned
-from reports.model import Column, Curves, Example, Report, Result, Row, Table
+from reports.axes import fitting
+from reports.curves import thinned
+from reports.model import Curves
 from reports.page import render
-from tests.reports.pages import done, page, parse, row, select, table, text, texts
+from reports.pareto import Point, front
+from tests.reports.pages import done, full_report, page, parse, row, select, table, text, texts
 
 
-@pytest.fixture
-def jpeg(tmp_path):
-    def write(name, colour):
-        Image.new("RGB", (32, 24), colour).save(tmp_path / f"{name}.jpg")
-        return tmp_path / f"{name}.jpg"
+def values(chart, name):
+    """The height of each marker of a series, read off the vertical axis by the places of its first two labels."""
+    ticks = [each for each in select(chart, "svg.plot")[0].findall("text") if each.get("text-anchor") == "end"]
+    (low, low_y), (high, high_y) = [(float(text(tick)), float(tick.get("y"))) for tick in ticks[:2]]
+    (series,) = (each for each in select(chart, "g.series") if each.find("title").text == name)
+    heights = [float(marker.get("cy")) for marker in series.findall("circle")[:-1]]  # The last is the legend's.
+    return pytest.approx([low + (y - low_y) * (high - low) / (high_y - low_y) for y in heights], abs=0.05)
 
-    return write
 
-
-def values(chart, selector):
-    """The height of each marker, read off the vertical axis by its first two grid lines and their labels."""
-    ticks = [group for group in select(chart, "svg.plot g") if group.find("g/text") is not None]
-    ticks = [group for group in ticks if group.find("g/text").get("text-anchor") == "end"]
-    (low, low_y), (high, high_y) = [
-        (float(text(tick)), float(tick.find("g/path").get("d").split()[2])) for tick in ticks[:2]
-    ]
-    heights = [float(marker.get("y")) for marker in select(chart, f"{selector} use")]
-    return pytest.approx([low + (y - low_y) * (high - low) / (high_y - low_y) for y in heights], abs=1e-3)
+def legend(chart):
+    return texts(chart, "g.series text")
 
 
 def sweep(**fields):
@@ -40,18 +35,19 @@ def sweep(**fields):
 
 def test_a_chart_draws_published_and_measured_as_separate_series():
     score, cost = select(page(sweep()), ".sweep .chart")
-    assert texts(score, "li") == ["Published", "Measured"]
-    assert values(score, "g.published") == [81, 82, 83]
-    assert values(score, "g.measured") == [78, 79.5]
-    assert texts(cost, "figcaption") + texts(cost, ".axis") + texts(cost, "li") == ["GFLOPs", "layers", "Measured"]
-    assert values(cost, "g.measured") == [3.1, 3.2, 3.3]
+    assert legend(score) == ["Published", "Measured"]
+    assert values(score, "Published") == [81, 82, 83]
+    assert values(score, "Measured") == [78, 79.5]
+    assert texts(cost, "figcaption b") + legend(cost) == ["GFLOPs", "Measured"]
+    assert "layers" in texts(cost, "text")
+    assert values(cost, "Measured") == [3.1, 3.2, 3.3]
 
 
 def test_series_that_are_not_comparable_do_not_share_an_axis():
     charts = select(page(sweep(differences=["short schedule"])), ".sweep .chart")
-    assert [texts(chart, "figcaption") + texts(chart, "li") for chart in charts[:2]] == [
-        ["Published mIoU not comparable", "Published"],
-        ["Measured mIoU not comparable", "Measured"],
+    assert [texts(chart, "figcaption") + legend(chart) for chart in charts[:2]] == [
+        ["Published mIoU SUIM not comparable", "Published"],
+        ["Measured mIoU SUIM not comparable", "Measured"],
     ]
 
 
@@ -60,95 +56,80 @@ def test_a_row_keeps_its_style_across_training_curves():
     second = Curves({"loss": [(1, 3.0)]}, {"validation mIoU": [(1, 40.0), (2, 55.0)]})
     document = page(table(row("A", done(curves=first, details={"Run": "a"})), row("B", done(curves=second))))
     loss, score = select(document, ".curves .chart")
-    assert texts(loss, "li") == ["A", "B"]
-    assert values(loss, "g.colour-0") == [2, 1]
-    assert values(loss, "g.colour-1") == [3]
-    assert texts(score, "figcaption") + texts(score, "li") == ["validation mIoU", "B"]
-    assert values(score, "g.colour-1") == [40, 55]
-    assert select(score, "li svg.colour-1")
+    assert (legend(loss), legend(score)) == (["A", "B"], ["B"])
+    assert (values(loss, "A"), values(loss, "B"), values(score, "B")) == ([2, 1], [3], [40, 55])
+    colours = [[each.find("polyline").get("stroke") for each in select(chart, "g.series")] for chart in (loss, score)]
+    assert colours[0][0] != colours[0][1] == colours[1][0]
     assert "9 → 7" in texts(document, ".run dd")
 
 
-@pytest.mark.parametrize(("last", "caption"), [(0.01, "training loss log scale"), (0, "training loss")])
-def test_a_wide_range_of_positive_losses_gets_a_log_scale(last, caption):
+@pytest.mark.parametrize(("last", "axis"), [(0.01, "training loss (log scale)"), (0, "training loss")])
+def test_a_wide_range_of_positive_losses_gets_a_log_scale(last, axis):
     document = page(table(row("A", done(curves=Curves({"loss": [(1, 10), (160_000, last)]})))))
-    assert texts(document, ".chart figcaption") == [caption]
-    assert {"10", "100k"} <= set(texts(document, ".chart text"))
+    assert {"10", "100k", axis} <= set(texts(document, ".chart text"))
 
 
 def test_long_curves_are_thinned_to_means():
     assert thinned([(1, 1), (2, 3), (3, 5), (4, 9), (5, 2)], most=3) == [(1.5, 2), (3.5, 7), (5, 2)]
-    assert len(thinned((step, 1) for step in range(160_000))) == 200
+    assert len(thinned((step, 1) for step in range(160_000))) == 100
 
 
-def test_each_picture_is_embedded_once_and_shown_in_its_place(jpeg):
-    colours = {"A": "red", "B": "blue"}
-    examples = {
-        label: Example("reef.jpg", jpeg(f"image{label}", "grey"), jpeg(f"truth{label}", "white"), jpeg(label, colour))
-        for label, colour in colours.items()
-    }
-    rows = [row(label, done(examples=[example])) for label, example in examples.items()]
-    twice = table(*rows, columns=[Column("SUIM", colours={"fish": "#ff0000"})])
-    document = page(twice, twice)
-    embedded = {f"#{image.get('id')}": image.get("href") for image in select(document, "image")}
-    assert len(embedded) == 4
-    files = [examples["A"].image, examples["A"].truth, examples["A"].prediction, examples["B"].prediction]
-    uris = [f"data:image/jpeg;base64,{base64.b64encode(file.read_bytes()).decode()}" for file in files]
-    assert [embedded[use.get("href")] for use in select(document, ".scene use")] == uris * 2
-    assert texts(document, ".scene figcaption") == ["Image", "Truth", "A", "B"] * 2
-    assert texts(document, ".swatches li")[0] == "fish"
-    assert select(document, ".swatches i")[0].get("style") == "background: #ff0000"
+def test_a_scale_holds_its_values_and_has_distinct_ticks():
+    draw = random.Random(0)
+    for _ in range(500):
+        middle, reach = (draw.choice([0, 1, 1, -1]) * 10 ** draw.uniform(-3, 6) for _ in range(2))
+        given = [middle + reach * draw.random() for _ in range(draw.randint(1, 4))]
+        scale = fitting(given, 0, 100)
+        assert all(-1e-6 <= scale(each) <= 100 + 1e-6 for each in (*given, *scale.ticks))
+        assert 2 <= len({label for _, label in scale.labels}) == len(scale.ticks) <= 9
 
 
-def test_lost_pictures_do_not_lose_the_report(jpeg, tmp_path):
-    (tmp_path / "broken.jpg").write_text("no picture")
-    example = Example("reef", jpeg("image", "grey"), tmp_path / "gone.jpg", tmp_path / "broken.jpg")
-    document = page(table(row("A", done(examples=[example]))))
-    assert texts(document, ".scene figure") == ["Image", "picture missing Truth", "picture missing A"]
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_front_is_what_nothing_dominates(sign):
+    draw = random.Random(0)
+    for _ in range(200):
+        points = [Point(str(name), draw.randint(1, 5), draw.randint(1, 5)) for name in range(8)]
+        merits = [(-sign * each.cost, each.score) for each in points]
+        beaten = [any(a >= x and b >= y and (a, b) != (x, y) for a, b in merits) for x, y in merits]
+        assert set(front(points, sign < 0)) == {each for each, lost in zip(points, beaten, strict=True) if not lost}
 
 
-def full_report(name, picture):
-    """Has every part of the page, with `name` wherever a user's text can go."""
-    curve = [(1, 2.0), (2, 1.0)]
-    result = done(
-        {"mIoU": 1},
-        {"mIoU": 2, "fps": 3},
-        differences=[name],
-        per_class={name: 1},
-        protocols={name: 1},
-        components={name: 1},
-        published_components={name: 10**6},
-        curves=Curves({"loss": curve, name: curve}, {name: curve}),
-        examples=[Example(name, picture, picture, picture)],
-        details={name: name},
-        settings={name: name},
-    )
-    rows = [Row(name, name, {name: each}, {name: name}, name, 1) for each in (result, Result("failed", message=name))]
-    columns = [Column(name, name, colours={name: "#001122", "bad": "red; background: url(x.png)"})]
-    return Report(name, "paper", name, [Table(name, name, ["mIoU"], columns, rows, name, name, [name])] * 2)
-
-
-def test_users_text_stays_text(jpeg):
-    name = '_a $\\frac{$ <script>"&amp; {{ 1 }} 魚'
-    picture = jpeg("image", "grey")
-    odd, plain = parse(render(full_report(name, picture))), parse(render(full_report("PLAIN", picture)))
-    assert [(each.tag, list(each.attrib)) for each in odd.iter()] == [
-        (each.tag, list(each.attrib)) for each in plain.iter()
+def test_fps_is_never_ranked_across_devices_nor_measured_mixed_with_published():
+    places = {"A": (70, 10, "CPU"), "B": (60, 5, "CPU"), "C": (80, 300, "GPU"), "D": (50, 900, "GPU")}
+    rows = [
+        row(label, done({"mIoU": 100 - score, "gflops": 1}, {"mIoU": score, "fps": fps, "gflops": fps}, device=device))
+        for label, (score, fps, device) in places.items()
     ]
-    assert text(odd) == text(plain).replace("PLAIN", name)
-    assert texts(odd, ".curves .legend li")[0] == texts(odd, ".sweep .axis")[0] == name
+    document = page(table(*rows, metrics=["fps", "mIoU"]))
+    notes = [each.partition(".")[0] for each in texts(document, ".costs .note")]
+    assert notes == [f"On the front: {names}" for names in ("B, A, C", "A", "D, C", "D")]
+    assert texts(document, ".costs figcaption b")[-1] == "Published mIoU against GFLOPs"
+    assert [each.get("data-sort") for each in select(document, "table.main th.measured")] == ["never", None]
 
 
-def test_the_page_stands_alone_and_its_links_lead_somewhere(jpeg):
-    report = full_report("name", jpeg("image", "grey"))
+def test_confusion_is_in_shares_of_the_true_class():
+    confusion = {"classes": ["a", "b", "c"], "pixels": [[6, 2, 0], [1, 9, 0], [0, 0, 0]]}
+    document = page(table(row("A", done(analysis={"confusion": confusion}))))
+    assert [each for each in texts(document, ".classes text") if "." in each] == ["75.0", "25.0", "10.0", "90.0"]
+
+
+def test_the_mean_precision_is_over_classes():
+    curves = {"recall": [0, 100], **{key: {"a": [100, 40], "b": [80, 0]} for key in ("AP50", "AP75")}}
+    charts = select(page(table(row("A", done(analysis={"pr_curves": curves})))), ".classes .chart")
+    assert [values(chart, "A") for chart in charts[::2]] == [[90, 20], [100, 40], [80, 0]]
+
+
+def test_the_page_stands_alone_and_its_links_lead_somewhere():
+    report = replace(full_report("name"), links={"More": "a b.html"})
     html = render(report)
     document = parse(html)
     ids = [element.get("id") for element in document.iter() if "id" in element.attrib]
     assert len(ids) == len(set(ids))
     links = {element.get("href") for element in document.iter() if "href" in element.attrib}
-    assert {link for link in links if not link.startswith("data:")} <= {f"#{name}" for name in ids}
+    assert links - {f"#{name}" for name in ids} == {"data:,", "./a%20b.html"}
     assert [link.get("href") for link in select(document, "nav a")] == ["#table-1", "#table-2"]
-    assert not re.search(r"https?:|url\(|@import|<script|\bsrc=", html)
+    assert not re.search(r"https?:|url\(|@import|\bsrc=", html)
+    assert html.count(";base64,") == 1
     assert render(report) == html
 
 

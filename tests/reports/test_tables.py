@@ -22,7 +22,7 @@ def test_published_and_measured_stand_under_their_own_headings():
     }
     assert texts(document, ".about") == ["Encoder", "MV2"]
     assert texts(document, ".source") == ["Published numbers: A paper, Table 1"]
-    assert not select(document, ".banner") + select(document, ".differences") + select(document, "nav")
+    assert not select(document, ".banner") + select(document, ".differences") + select(document, "nav.contents")
 
 
 def test_a_cell_that_was_not_run_is_empty():

@@ -1,0 +1,177 @@
+"""Which stored run `harness report` shows for a row, and which it must not."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from harness.suite.plan import Request, parse_changes
+from tests.reports.pages import album, cells, parse, texts
+from tests.reports.stored import store
+
+STORED = Path(__file__).parents[1] / "stored/format-1"
+DATA = "--data", "own=data"
+
+
+def by_label(done):
+    return {row["label"]: row for row in done.rows}
+
+
+def scored(done):
+    return [row["label"] for row in done.rows if "mIoU" in row["measured"]]
+
+
+def rewrite(path, change):
+    record = json.loads(path.read_text())
+    change(record)
+    path.write_text(json.dumps(record))
+
+
+def repaint(split):
+    Image.new("RGB", (128, 96)).save(min(Path("data", split, "images").iterdir()))
+
+
+def test_an_unfinished_suite_is_reported_alike_without_its_data_and_from_another_place(report, cli):
+    before = report(*DATA, "--json")
+    assert [row["status"] for row in before.rows] == ["cached", "cached", "cached", "planned"]
+    assert "1 of 4 jobs have no result" in before.err
+    shutil.rmtree("data")
+    Path("runs").rename("moved")
+    for flags in ((), DATA):
+        after = report(*flags, "--out", "moved", "--json")
+        for key in ("measured", "intervals", "rank", "paired", "differences", "generated"):
+            assert [row[key] for row in after.rows] == [row[key] for row in before.rows]
+        assert after.json["claims"] == before.json["claims"]
+        assert [row["stale"] for row in after.rows] == [[]] * 4
+        assert len(album(parse(Path(after.json["report"]).read_text()))["galleries"][0]["scenes"]) == 12
+
+
+def test_it_imports_neither_torch_nor_matplotlib(report):
+    script = "import atexit, sys; atexit.register(lambda: print({'torch', 'matplotlib'} & set(sys.modules)))\n"
+    script += "from harness.cli import main; main(['report', 'suite.yaml', '--data', 'own=data'])"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "set()"
+
+
+@pytest.mark.parametrize("data", [DATA, ()])
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (("--set", "batch=6"), "batch"),
+        (("--set", "seed=1"), "seed"),
+        (("--set", "init=elsewhere"), "init"),
+        (("--preset", "quick"), "other"),
+    ],
+)
+def test_a_run_with_other_settings_is_not_shown(report, data, flags, named):
+    done = report(*data, *flags, "--json")
+    assert scored(done) == []
+    assert named in done.rows[1]["message"]
+
+
+@pytest.mark.parametrize(("split", "said"), [("train", "has other data"), ("test", "no result on this test split")])
+def test_a_run_on_other_data_is_not_shown(report, split, said):
+    repaint(split)
+    done = report(*DATA, "--json")
+    assert scored(done) == []
+    assert said in done.rows[0]["message"]
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_without_the_data_a_column_never_mixes_two_contents_of_one_name(report, split):
+    repaint(split)
+    store("suite.yaml", Request(only=["Unrun"], data={"own": Path("data")}))
+    assert scored(report(*DATA, "--json")) == ["Unrun"]
+    done = report("--json")
+    assert scored(done) == ["Poor", "Good", "Twin"]
+    assert "other data named own" in by_label(done)["Unrun"]["message"]
+
+
+def test_a_weights_file_counts_by_its_content_where_it_is_at_hand(report):
+    Path("model.pth").write_text("first")
+    store(
+        "suite.yaml", Request(only=["Good"], data={"own": Path("data")}, changes=parse_changes(["weights=model.pth"]))
+    )
+
+    def found(name):
+        return scored(report("--only", "Good", "--set", f"weights={name}", "--json"))
+
+    Path("model.pth").rename("renamed.pth")
+    assert (found("model.pth"), found("renamed.pth"), found("unknown.pth")) == (["Good"], ["Good"], [])
+    Path("model.pth").write_text("second")
+    assert found("model.pth") == []
+
+
+def test_older_code_is_shown_and_marked_until_a_current_run_exists(report):
+    old = Path(by_label(report("--json"))["Good"]["run"])
+    rewrite(old / "run.json", lambda record: record["identity"]["code"].update(build="older"))
+    old = old.rename(old.with_name("unet-own-000000000000"))
+    done = report("--json")
+    assert [row["stale"] for row in done.rows] == [[], ["trained by older code"], [], []]
+    assert "older code" in done.json["claims"][0]["reason"]
+    assert "older code" not in done.json["claims"][2]["reason"]
+    assert texts(parse(Path(done.json["report"]).read_text()), "table.main tbody th")[1] == "Good older code"
+    for form in ("html", "latex", "markdown", "csv"):
+        assert "rained by older code" in report("--format", form).out
+    (new,) = store("suite.yaml", Request(only=["Good"], data={"own": Path("data")}))
+    next(old.glob("test-*")).touch()
+    assert by_label(report("--json"))["Good"]["run"] == str(new)
+
+
+def test_seeds_are_shown_only_when_all_are_there(report):
+    flags = "--only", "Good", "--seeds", "2", "--json"
+    (row,) = report(*flags).rows
+    assert ("mIoU" in row["measured"], row["status"]) == (False, "planned")
+    assert "1 of 2 seeds" in row["message"]
+    store("suite.yaml", Request(only=["Good"], data={"own": Path("data")}, seeds=2))
+    (row,) = report(*flags).rows
+    assert row["spread"]["mIoU"] > 0
+    assert row["interval_covers"] == "test images and seeds"
+
+
+def test_a_run_in_training_and_a_damaged_one_do_not_cost_the_others(report):
+    rows = by_label(report("--json"))
+    Path(rows["Poor"]["run"], "training.json").unlink()
+    Path(rows["Twin"]["run"], "run.json").write_text("{")
+    done = report("--json")
+    assert scored(done) == ["Good"]
+    assert "has not finished training" in done.rows[0]["message"]
+    assert "is damaged" in done.err
+
+
+def test_a_profile_is_found_from_another_device_and_never_for_another_network(report):
+    for path in Path("runs/profiles").iterdir():
+        rewrite(path, lambda record: record.update(device="a distant GPU"))
+    assert report("--cost-only", "--json").rows[0]["status"] == "cached"
+    assert "on a distant GPU" in Path(report("--json").json["report"]).read_text()
+    assert report("--cost-only", "--set", "size=64x64", "--json").rows[0]["measured"] == {}
+
+
+def test_the_command_of_a_row_repeats_that_row_alone(report, cli):
+    done = report(*DATA, "--json")
+    command = texts(parse(Path(done.json["report"]).read_text()), "details.run .repeat")[1]
+    (row,) = cli(*shlex.split(command)[1:], "--dry-run", "--json").rows
+    assert (row["label"], row["status"], row["run"]) == ("Good", "cached", done.rows[1]["run"])
+
+
+def test_runs_of_format_1_open_whole_and_gain_intervals_from_their_data(cli):
+    shutil.copytree(STORED, Path(), dirs_exist_ok=True)
+    Path(shutil.move(next(Path("runs/generated").iterdir()), "data"))
+    results = [json.loads(next(Path("runs").glob(f"{name}*/test-*/result.json")).read_text()) for name in ("seg", "s4")]
+    flags = "report", "stored.yaml", "--preset", "smoke", "--json"
+    for data in ((), ("--data", "generated=data")):
+        done = cli(*flags, *data)
+        for row, result in zip(done.rows, results, strict=True):
+            assert {key: row["measured"][key] for key in result["metrics"]} == pytest.approx(result["metrics"])
+            assert row["measured"]["params"] > 0
+            assert "trained by older code" in row["stale"]
+            assert bool(row["intervals"]) == bool(data)
+        page = parse(Path(done.json["report"]).read_text())
+        assert [len(each["scenes"]) for each in album(page)["galleries"]] == [4, 4]
+        assert cells(page.find(".//section"))["segformer", "generated", "mIoU", "Measured"].startswith("15.44")
+    assert {row["status"] for row in cli("report", "stored.yaml", "--json").rows} == {"planned"}
