@@ -27,7 +27,7 @@ class Scale:
     def labels(self) -> list[tuple[float, str]]:
         """Each tick's place and text."""
         thousands = max(map(abs, self.ticks), default=0) >= 10_000 and not self.logarithmic
-        texts = (f"{tick / 1000:g}k" if thousands and tick else f"{tick:g}" for tick in self.ticks)
+        texts = (f"{tick / 1000:.12g}k" if thousands and tick else f"{tick:.12g}" for tick in self.ticks)
         return [(self(tick), text.replace("-", MINUS)) for tick, text in zip(self.ticks, texts, strict=True)]
 
 
@@ -35,7 +35,7 @@ def linear(values: Iterable[float], start: float, end: float, margin: float = 0.
     """`margin` is a share of the range. It never takes values that are not negative below zero."""
     values = list(values)
     least, most = min(values), max(values)
-    room = (most - least) * margin if most - least > 1e-9 else max(abs(most) * 0.1, 1)
+    room = (most - least) * margin if most - least > 1e-9 * max(1, abs(most)) else max(abs(most) * 0.1, 1)
     low, high = least - room if least < 0 else max(0, least - room), most + room
     power = 10.0 ** math.floor(math.log10((high - low) / 7))
     step = max(next(power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= 7), whole)

@@ -45,7 +45,7 @@ def csv_text(lines: Iterable[Iterable[object]]) -> str:
 
 def markdown(text: str) -> str:
     """For one line, or a table's cell."""
-    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split())))
 
 
 def latex(text: str) -> str:

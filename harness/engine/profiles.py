@@ -43,11 +43,12 @@ def recall_profiles(
                 found[path] = read_record(path) or {}
         return found
 
+    counts = {labelling(jobs[key]): len(each.dataset.classes) for key, each in outcomes.items() if each.dataset}
     options: dict[str, list[tuple[Path, Profile, bool]]] = {}
     for key, job in jobs.items():
         outcome, profiles = outcomes[key], stored(job.settings.method.name)
         with suppress(HarnessError):
-            classes = len(outcome.dataset.classes) if outcome.dataset else datasets.class_count(job)
+            classes = counts.get(labelling(job)) or datasets.class_count(job)
             if outcome.run and (own := read_record(copy := outcome.run / "profile.json")):
                 profiles = {copy: own, **profiles}
             wanted = costs.profile_identity(job.settings, classes) if profiles else {}
@@ -64,6 +65,11 @@ def recall_profiles(
         return current, devices[profile["device"]], profile["device"], path.stat().st_mtime
 
     return {key: max(found, key=merit)[1:] for key, found in options.items() if found}
+
+
+def labelling(job: Job) -> tuple[str, str, str]:
+    """Equal for jobs that are scored on the same labels."""
+    return job.dataset, job.settings.method.task, job.settings.run.classes
 
 
 def _first_names(profile: Profile, facts: dict[str, Any], job: Job) -> list[str]:

@@ -14,7 +14,7 @@ from harness.data.model import Dataset
 from harness.engine.datasets import Datasets
 from harness.engine.matching import Match, Matcher, RecordedData, recorded_data
 from harness.engine.outcome import Outcome
-from harness.engine.profiles import recall_profiles
+from harness.engine.profiles import labelling, recall_profiles
 from harness.engine.scored import scoring_code, stored_result
 from harness.engine.store import prediction_key
 from harness.errors import BlockedError, HarnessError, some
@@ -22,6 +22,7 @@ from harness.files import read_record
 from harness.locks import BusyError, locked
 from harness.progress import console
 from harness.runs import StoredRun
+from harness.settings import PATH_KEYS
 from harness.suite.plan import Cell, Job, Request, distinct_jobs
 
 
@@ -54,12 +55,16 @@ def recall(cells: Sequence[Cell], request: Request) -> dict[str, Outcome]:
         if "identity" in (facts := _record(path)):
             runs[facts["identity"]["method"], facts["data"]["name"]].append(StoredRun(path.parent, facts))
     outcomes = {key: Recalled(dataset=_at_hand(job, datasets)) for key, job in jobs.items()}
-    found = {
-        key: _candidates(job, runs[job.settings.method.name, job.dataset], outcomes[key], datasets)
-        for key, job in jobs.items()
-        if not job.cost_only
-    }
-    for split, group in (("test", _scored_alike), ("train", _trained_alike)):
+    found, misses = {}, {}
+    for key, job in jobs.items():
+        if not job.cost_only:
+            its = runs[job.settings.method.name, job.dataset]
+            found[key], misses[key] = _candidates(Matcher(job, datasets), its, outcomes[key].dataset)
+    taken = {each.run.folder for candidates in found.values() for each in candidates}
+    for key, nearest in misses.items():
+        others = [f"{folder.name} {why}" for _, folder, why in sorted(nearest) if folder not in taken]
+        outcomes[key].messages += [] if found[key] else others[:1]
+    for split, group in (("test", labelling), ("train", _trained_alike)):
         _keep_one_data(found, split, {key: group(jobs[key]) for key in found}, outcomes)
     scoring = scoring_code()
     for key, candidates in found.items():
@@ -90,23 +95,23 @@ def _at_hand(job: Job, datasets: Datasets) -> Dataset | None:
     return None
 
 
-def _candidates(job: Job, runs: list[StoredRun], outcome: Outcome, datasets: Datasets) -> list[_Candidate]:
-    """Where there is none, the outcome is told of the nearest run."""
-    found, misses, matcher = [], [], Matcher(job, datasets)
+def _candidates(
+    matcher: Matcher, runs: list[StoredRun], at_hand: Dataset | None
+) -> tuple[list[_Candidate], list[tuple[int, Path, str]]]:
+    """And the other runs, each with the number of settings in which it differs and why it does not count."""
+    job, found, misses = matcher.job, [], []
     for run in runs:
-        data = outcome.dataset or recorded_data(run, job)
-        match = matcher.match(run, data)
+        match = matcher.match(run, at_hand or recorded_data(run, job))
         if match.differences:
-            misses.append((len(match.differences), f"{run.folder.name} has other {some(match.differences, 3)}"))
-            continue
-        tests = _tests(run, job, outcome.dataset) if run.history.exists() else []
-        found += [_Candidate(run, match, *test) for test in tests]
-        if not tests:
-            lack = "has no result on this test split" if run.history.exists() else "has not finished training"
-            misses.append((0, f"{run.folder.name} {lack}"))
-    if misses and not found:
-        outcome.messages.append(min(misses)[1])
-    return found
+            distance = len(set(match.differences) - {"data", *PATH_KEYS})
+            misses.append((distance, run.folder, f"has other {some(match.differences, 3)}"))
+        elif not run.history.exists():
+            misses.append((0, run.folder, "has not finished training"))
+        elif tests := _tests(run, job, at_hand):
+            found += [_Candidate(run, match, *test) for test in tests]
+        else:
+            misses.append((0, run.folder, "has no result on this test split"))
+    return found, misses
 
 
 def _tests(run: StoredRun, job: Job, at_hand: Dataset | None) -> list[tuple[Path, Dataset, bool]]:
@@ -123,13 +128,9 @@ def _tests(run: StoredRun, job: Job, at_hand: Dataset | None) -> list[tuple[Path
     return tests
 
 
-def _scored_alike(job: Job) -> Hashable:
-    return job.dataset, job.settings.method.task, job.settings.run.classes
-
-
 def _trained_alike(job: Job) -> Hashable:
     run = job.settings.run
-    return _scored_alike(job), run.holdout, run.drop_test_copies, bool(run.weights)
+    return labelling(job), run.holdout, run.drop_test_copies, bool(run.weights)
 
 
 def _keep_one_data(

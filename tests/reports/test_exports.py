@@ -43,6 +43,7 @@ def test_latex_compiles_and_fits_the_line(report, tmp_path):
     assert "Overfull" not in log
 
 
+@pytest.mark.long
 def test_every_packaged_table_compiles_with_booktabs_alone(cli, tmp_path):
     printed, _ = compiled(cli("report", "suites/all.yaml", "--format", "latex").out, tmp_path)
     assert "UWSegFormer" in printed
@@ -92,6 +93,7 @@ def test_csv_holds_the_unrounded_numbers_of_json(report):
     assert (lines["Unrun", "mIoU"]["published"], lines["Unrun", "mIoU"]["measured"]) == ("75.0", "")
 
 
+@pytest.mark.long
 def test_every_chart_of_the_page_is_exported(report):
     page = parse(Path(report("--json").json["report"]).read_text())
     done = report("--format", "pdf", "--json")

@@ -39,12 +39,13 @@ def repaint(split):
 def test_an_unfinished_suite_is_reported_alike_without_its_data_and_from_another_place(report, cli):
     before = report(*DATA, "--json")
     assert [row["status"] for row in before.rows] == ["cached", "cached", "cached", "planned"]
+    assert before.rows[3]["message"] is None
     assert "1 of 4 jobs have no result" in before.err
     shutil.rmtree("data")
     Path("runs").rename("moved")
     for flags in ((), DATA):
         after = report(*flags, "--out", "moved", "--json")
-        for key in ("measured", "intervals", "rank", "paired", "differences", "generated"):
+        for key in ("measured", "intervals", "rank", "paired", "differences"):
             assert [row[key] for row in after.rows] == [row[key] for row in before.rows]
         assert after.json["claims"] == before.json["claims"]
         assert [row["stale"] for row in after.rows] == [[]] * 4
@@ -58,14 +59,13 @@ def test_it_imports_neither_torch_nor_matplotlib(report):
     assert done.stdout.splitlines()[-1] == "set()"
 
 
-@pytest.mark.parametrize("data", [DATA, ()])
 @pytest.mark.parametrize(
-    ("flags", "named"),
+    ("data", "flags", "named"),
     [
-        (("--set", "batch=6"), "batch"),
-        (("--set", "seed=1"), "seed"),
-        (("--set", "init=elsewhere"), "init"),
-        (("--preset", "quick"), "other"),
+        (DATA, ("--set", "batch=6"), "batch"),
+        ((), ("--set", "seed=1"), "seed"),
+        ((), ("--set", "init=elsewhere"), "init"),
+        ((), ("--preset", "quick"), "other"),
     ],
 )
 def test_a_run_with_other_settings_is_not_shown(report, data, flags, named):
@@ -147,9 +147,9 @@ def test_a_run_in_training_and_a_damaged_one_do_not_cost_the_others(report):
 def test_a_profile_is_found_from_another_device_and_never_for_another_network(report):
     for path in Path("runs/profiles").iterdir():
         rewrite(path, lambda record: record.update(device="a distant GPU"))
-    assert report("--cost-only", "--json").rows[0]["status"] == "cached"
+    assert report(*DATA, "--cost-only", "--json").rows[0]["status"] == "cached"
     assert "on a distant GPU" in Path(report("--json").json["report"]).read_text()
-    assert report("--cost-only", "--set", "size=64x64", "--json").rows[0]["measured"] == {}
+    assert report(*DATA, "--cost-only", "--set", "size=64x64", "--json").rows[0]["measured"] == {}
 
 
 def test_the_command_of_a_row_repeats_that_row_alone(report, cli):

@@ -63,7 +63,7 @@ def test_the_choice_goes_by_validation_and_not_by_rank(report):
 
 
 def test_a_users_row_joins_the_statistics_and_the_latex(report, cli):
-    Path("mine.yaml").write_text("extends: suite.yaml\nrows: [{label: Mine, method: unet, set: {lr: 0.5}}]")
+    Path("mine.yaml").write_text("include: [suite.yaml]\nrows: [{label: Mine, method: unet, set: {lr: 0.5}}]")
     store("mine.yaml", Request(only=["Mine"], data={"own": Path("data")}), shift=0)
     *others, mine = cli("report", "mine.yaml", "--json").rows
     assert (mine["rank"], mine["published_notes"]) == (1, [])
