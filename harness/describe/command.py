@@ -9,6 +9,7 @@ from harness.cli import terminal
 from harness.data.catalog import OFFICIAL
 from harness.data.find import open_target
 from harness.describe.output import Described, statistics_json
+from harness.describe.schema import CLASSES_FOR
 from harness.describe.store import Shelf
 from harness.errors import InputError
 from harness.files import digest
@@ -39,6 +40,8 @@ class Asked:
 
 def _entries(asked: Asked) -> list[Entry]:
     datasets = [open_target(target, asked.data, asked.task, asked.classes) for target in asked.targets]
+    if (task := CLASSES_FOR.get(asked.classes)) and all(each.task != task for each in datasets):
+        raise InputError(f"--classes {asked.classes} is for {task} datasets, and this has none. Leave it out.")
     labels = [OFFICIAL[each.name].title if each.name in OFFICIAL else each.name for each in datasets]
     if len(set(labels)) < len(labels):
         labels = asked.targets

@@ -9,7 +9,10 @@ from harness.method import Task
 from harness.recipe import Strict
 from reports.datasets.measures import MEASURES, Part
 
-__all__ = ["Described", "Part"]
+__all__ = ["CLASSES_FOR", "Described", "Part"]
+
+CLASSES_FOR = {"agnostic": "instance", "all": "semantic"}
+"""The task that each choice of classes applies to."""
 
 
 def _measure(name: str) -> str:

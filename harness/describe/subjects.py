@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter, ValidationError
 
 from harness.data.catalog import OFFICIAL
-from harness.describe.schema import Described
+from harness.describe.schema import CLASSES_FOR, Described
 from harness.errors import InputError
 from harness.settings import explain
 from harness.suite.document import Document
@@ -44,8 +44,9 @@ def make_subjects(name: str, spec: SuiteFile, document: Document) -> list[Subjec
         if any(label == each.label for each in subjects):
             raise InputError(f"{place}: two datasets are labelled '{label}'. Give each its own `label:`.")
         official = OFFICIAL.get(entry.dataset or "")
-        if official and entry.task not in (None, official.task):
-            raise InputError(f"{place}: {official.title} is for {official.task} segmentation. Leave out `task:`.")
+        for key, task in (("task", entry.task), ("classes", CLASSES_FOR.get(entry.classes))):
+            if official and task not in (None, official.task):
+                raise InputError(f"{place}: {official.title} is for {official.task} segmentation. Leave out `{key}:`.")
         try:
             TypeAdapter(DatasetName).validate_python(entry.dataset or "none")
         except ValidationError as error:

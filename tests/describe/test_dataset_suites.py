@@ -107,6 +107,7 @@ def test_the_published_counts_and_shares_agree_with_each_other():
         ("describe: [{about: {Year: 2020}}]", "give a `dataset:`, or a `label:`"),
         ("describe: [{dataset: suim}, {dataset: suim}]", "two datasets are labelled 'SUIM'"),
         ("describe: [{dataset: suim, task: instance}]", "SUIM is for semantic segmentation"),
+        ("describe: [{dataset: suim, classes: agnostic}]", "Leave out `classes:`"),
         ("describe: [{dataset: suim}]\nshow: [size]", "Did you mean 'sizes'?"),
         ("describe: [{dataset: suim}]\nrows: [{method: fcn}]", "suite.yaml:2: 'rows' does not go with `describe:`"),
     ],

@@ -65,6 +65,7 @@ def test_faults_are_named(cli, odd):
     missing = cli("data", "stats", "usis10k")
     assert (missing.code, "--data usis10k=" in missing.err) == (1, True)
     assert "give a folder" in cli("data", "stats", odd, "--out", "page.html").err
+    assert "is for semantic datasets" in cli("data", "stats", odd, "--classes", "all").err
     image = odd / "test/images/test0.png"
     for spoil in (lambda: Image.new("RGB", (50, 100)).save(image), lambda: image.write_bytes(b"not a picture")):
         spoil()
