@@ -1,6 +1,7 @@
 """What Markdown and LaTeX share: a table's cells as text with their marks, and its notes in words."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 from reports import breakdowns, grid
 from reports.comparison import cautions, differences, timed_on
@@ -44,7 +45,10 @@ def flatten(table: Table, preset: str) -> Flat:
     numbered = [*row_notes, *(f"{each.text} ({each.source})" for each in table.remarks)]
     notes = [
         *(("", text) for text in _key(table, main, preset)),
-        *((each.mark, f"Not comparable with the published numbers ({each.scope}): {each.text}.") for each in found),
+        *(
+            (mark, f"{scope}: not comparable with the published numbers ({'; '.join(each.text for each in its)}).")
+            for (mark, scope), its in groupby(found, lambda each: (each.mark, each.scope))
+        ),
         *(("", f"{each.scope}: {each.message}") for each in breakdowns.problems(table) if each.status == "older code"),
         *(("", text) for text in (*table.choices, *table.notes)),
         *((str(number), text) for number, text in enumerate(numbered, 1)),
@@ -74,7 +78,7 @@ def _entry(cell: grid.Cell, kind: str) -> Entry:
 
 def _key(table: Table, main: grid.Grid, preset: str) -> list[str]:
     seeds, noise = " or ".join(map(str, grid.seed_counts(table))), " or ".join(grid.noise_sources(table))
-    devices = ", ".join(sorted({device for column in table.columns for device in timed_on(table, column)}))
+    devices = " or ".join(sorted({device for column in table.columns for device in timed_on(table, column)}))
     sentences = {
         f"Published numbers: {table.source.rstrip('.')}.": table.source,
         f"Brackets: 95% bootstrap interval over {noise}.": main.has("interval"),
@@ -83,7 +87,7 @@ def _key(table: Table, main: grid.Grid, preset: str) -> list[str]:
         "Δ: measured minus published.": main.has("difference"),
         "n/c: not comparable.": main.has("difference") and main.has("withheld"),
         "Parentheses: change against the base row.": main.has("published_change") or main.has("measured_change"),
-        f"Measured FPS is on {devices}, and cannot be ranked across devices.": devices and "fps" in main.metrics,
+        f"FPS cannot be ranked across devices; ours is on {devices}.": devices and "fps" in main.metrics,
     }
     key = " ".join(text for text, needed in sentences.items() if needed)
     data = [

@@ -41,7 +41,7 @@ def _table(table: Table, preset: str) -> str:
         head, *body = component_lines(parts)
         lines += _tabular("lrr", [_line(map(latex, [name, *head[1:]]))], [_line(map(latex, each)) for each in body])
     lines += [
-        r"\smallskip\raggedright\footnotesize",
+        r"\smallskip\raggedright\scriptsize",
         *(f"{_raised(mark)}{latex(text)}\\par" for mark, text in flat.notes),
     ]
     return "\n".join([*lines, r"\end{table*}", ""])

@@ -11,6 +11,7 @@ from harness.data.masks import palette, read_truth, write_labels
 from harness.data.record import data_record
 from harness.engine import costs
 from harness.engine.datasets import Datasets
+from harness.engine.enhancement import find_enhancement
 from harness.engine.scored import stored_result
 from harness.engine.store import Run, prediction_key, training_identity
 from harness.files import write_record
@@ -49,7 +50,8 @@ def store(suite, request, shift=2, gflops=1.0, device=None):
     datasets, folders = Datasets(request), []
     for job in (job for cell in make_plan(load_suite(Path(suite)), request) for job in cell.jobs):
         dataset, settings = datasets.get(job), job.settings
-        identity = training_identity(settings, dataset, {}, None)
+        enhancement = find_enhancement(settings.run, datasets)
+        identity = training_identity(settings, dataset, {}, enhancement and enhancement.folder.name)
         run, machine = Run.of(request.out, dataset.name, identity), {"hardware": "a test", "versions": versions()}
         record = {"settings": settings.plain(), "data": data_record(dataset), "identity": identity}
         write_record(run.record, record | machine)

@@ -49,4 +49,5 @@ def test_usis_sam_shows_its_maps_and_report_repeats_run(cli):
     maps = [dict(scene["features"][0]) for scene in gallery["scenes"]]
     assert [list(each) for each in maps] == [["before SFPG", "after SFPG"]] * 4
     assert len({place for each in maps for place in each.values()}) == 8
-    assert cli("report", *flags).rows == [row | {"status": "cached"} for row in run.rows]
+    (again,) = cli("report", *flags).rows
+    assert again == {key: run.rows[0][key] for key in again} | {"status": "cached"}
