@@ -1,13 +1,14 @@
 """What is known of a config, kept until a file behind it changes, so that a cached run starts no interpreter."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.adapters.environment import find_python
+from harness.adapters.options import ConfigOptions
 from harness.adapters.process import config_job, given_recipe, options_of, scripts_digest, start
 from harness.errors import InputError
 from harness.files import digest, file_digest, read_record, user_path, write_record
@@ -31,10 +32,12 @@ class Description:
     """One of the two is zero."""
     size: Size
 
+    def model(self) -> dict[str, str]:
+        return {"config": self.config, "fork": digest(self.code)}
+
     def identity(self) -> dict[str, str]:
         """All of the framework's side that decides a result."""
-        forked = {f"the fork's {name}": each for name, each in self.code.items()}
-        return {"config": self.config, **forked, **self.versions, "adapter": scripts_digest()}
+        return {**self.model(), **self.versions, "adapter": scripts_digest()}
 
 
 def _package_digest(root: Path) -> str:
@@ -46,17 +49,24 @@ def _digests(paths: Iterable[str]) -> dict[str, str]:
     return {path: _package_digest(Path(path)) for path in paths}
 
 
+def _folder() -> Path:
+    cache = os.environ.get("HARNESS_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "harness")
+    return user_path(cache) / "openmmlab"
+
+
 def _place(settings: Settings) -> Path:
     options = options_of(settings)
     python, job = find_python(options.openmmlab), config_job(settings)
     shadows = [(options.fork / name).exists() for name in ("mmseg", "mmdet", "mmcv", "mmengine") if options.fork]
-    cache = user_path(os.environ.get("HARNESS_CACHE") or "~/.cache/harness")
-    return cache / "openmmlab" / f"{digest([python, job, list(job['overrides']), shadows])}.json"
+    return _folder() / f"{digest([python, job, list(job['overrides']), shadows])}.json"
 
 
-def was_described(settings: Settings) -> bool:
-    """Whether this user has run this config, with this fork and these overrides, before."""
-    return _place(settings).exists()
+def known_options(config: str) -> Iterator[ConfigOptions]:
+    """Those with which this user has read a config of this digest, the latest first."""
+    for path in sorted(_folder().glob("[!.]*.json"), key=lambda path: -path.stat().st_mtime):
+        with suppress(InputError):
+            if (record := read_record(path)) and record["config"] == config:
+                yield ConfigOptions(**record["options"])
 
 
 def describe(settings: Settings) -> Description:
@@ -68,6 +78,7 @@ def describe(settings: Settings) -> Description:
         with start(settings) as worker:
             record = worker.call("describe")
         record |= {"digests": _digests([*record.pop("files"), *record["code"]]), "scripts": scripts_digest()}
+        record["options"] = settings.options.model_dump(mode="json")
         with suppress(OSError):  # A home folder may be read-only, as on some clusters.
             write_record(path, record)
     code = {Path(root).name: record["digests"][root] for root in record["code"]}

@@ -2,48 +2,51 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from harness.adapters.description import describe, was_described
+from harness.adapters.description import describe, known_options
+from harness.adapters.options import ConfigOptions
 from harness.adapters.process import options_of, start
 from harness.adapters.splits import write_image
 from harness.adapters.starts import hand_over
-from harness.errors import BlockedError, InputError
+from harness.errors import HarnessError, InputError
 from harness.hardware import Device
 from harness.runs import StoredRun
 from harness.settings import Settings
 
 
 def _trusted(run: StoredRun) -> Settings:
-    """A config is code, so a run folder may name only an installed one, or one that this user has run."""
-    settings, options = run.settings, options_of(run.settings)
-    if options.openmmlab:
-        try:
-            if was_described(settings):
+    """A config is code, so the run's own paths are never followed.
+
+    The same config and fork are sought among those that this user has run, and then among the installed configs.
+    """
+    code, name = run.facts["identity"]["code"], options_of(run.settings).config
+    wanted = {key: code[key] for key in ("config", "fork")}
+
+    def fits(settings: Settings) -> bool:
+        return describe(settings).model() == wanted
+
+    for options in known_options(wanted["config"]):
+        with suppress(HarnessError):
+            if fits(settings := replace(run.settings, options=options)):
                 return settings
-        except BlockedError:
-            pass
-        settings = replace(settings, options=options.model_copy(update={"openmmlab": None}))
-    own = options.config.endswith(".py") or options.fork or options.imports or options.overrides
-    if own and not was_described(settings):
-        raise InputError(
-            f"{run.folder} has a config, fork or overrides of its own, which are code that has not been run here. "
-            "If you trust them, run its suite here with --dry-run, and then this command again."
-        )
-    return settings
+    with suppress(InputError):
+        if not name.endswith(".py") and fits(installed := replace(run.settings, options=ConfigOptions(config=name))):
+            return installed
+    raise InputError(
+        f"{run.folder} was made with a config ({Path(name).name}), overrides or a fork that this machine does not "
+        "know, or that has changed since. They are code: if you trust them, give them to `harness run` with "
+        "--dry-run once, and then run this command again."
+    )
 
 
 @contextmanager
 def serve(run: StoredRun, device: Device) -> Iterator[Callable[[np.ndarray], dict[str, np.ndarray]]]:
     settings = _trusted(run)
-    if describe(settings).config != run.facts["identity"]["code"]["config"]:
-        raise InputError(
-            f"the config {options_of(settings).config} has changed since {run.folder} was made. Restore it."
-        )
     with tempfile.TemporaryDirectory() as folder, start(settings, device.spec) as worker:
         weights, image, result = (Path(folder, name) for name in ("weights.npz", "image.png", "result.npz"))
         outputs = hand_over(run.weights, weights)

@@ -20,7 +20,7 @@ from harness.engine.stages import Stages
 from harness.engine.store import KEY_LENGTH, SCORING_CODE, training_identity, watched_splits
 from harness.files import atomic, digest, read_record, write_record
 from harness.hardware import cores, versions
-from harness.inference.usage import record_usage
+from harness.inference.usage import record_usage, training_sample
 from harness.progress import Update
 from harness.scoring.score import score
 from harness.scoring.scores import HEADLINE
@@ -104,7 +104,12 @@ class ConfigStages(Stages):
         def predict_val(path: Path) -> None:
             self._write(worker, self._split("val", scratch / "val", classes), path)
 
-        record_usage(run.folder, self.dataset, predict_val, self.enhancement.weights if self.enhancement else None)
+        def predict_sample(path: Path) -> None:
+            sample = training_sample(self._seen(["train"]))
+            self._write(worker, to_predict(sample, "train", scratch / "sample", classes, 1), path)
+
+        enhancer = self.enhancement.weights if self.enhancement else None
+        record_usage(run.folder, self.dataset, predict_val, enhancer, predict_sample)
         write_record(run.history, {**history, **machine})
         shutil.rmtree(run.checkpoints, ignore_errors=True)
         return classes

@@ -71,7 +71,8 @@ def pretrained_files(settings: Settings, download: bool) -> dict[str, Path] | No
                 _download(address, path)
             except (OSError, HTTPException) as error:
                 raise BlockedError(
-                    f"the pretrained weights could not be downloaded ({error}). Fetch {address} and save it as {path}, {remedy}"
+                    f"the pretrained weights could not be downloaded ({error}). "
+                    f"Fetch {address} and save it as {path}, {remedy}"
                 ) from None
         files[role] = path
     return files

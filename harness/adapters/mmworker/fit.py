@@ -1,5 +1,7 @@
 """Fitting a config to the job: its classes, input size, starting weights and data."""
 
+import functools
+import inspect
 import math
 from typing import Any
 
@@ -143,6 +145,20 @@ def set_data(config: Node, folder: str, framework: str, classes: list[str]) -> N
             step["ignore_index"] = IGNORE
 
 
+def _mend_pasting() -> None:
+    """On a CPU, mmdet fails on a box outside the image, as QueryInst may give. Its way for a GPU does not."""
+    from mmdet.models.roi_heads.mask_heads import fcn_mask_head
+
+    paste = inspect.unwrap(fcn_mask_head._do_paste_mask)
+
+    @functools.wraps(paste)
+    def mended(masks: Any, boxes: Any, height: int, width: int, skip_empty: bool = True) -> Any:
+        outside = (boxes[:, 2:] < 0).any() or (boxes[:, 0] > width).any() or (boxes[:, 1] > height).any()
+        return paste(masks, boxes, height, width, skip_empty and not outside)
+
+    fcn_mask_head._do_paste_mask = mended
+
+
 def fitted(job: Node, classes: int) -> Node:
     """The job's config, with the framework's classes registered and its device chosen."""
     import torch
@@ -168,6 +184,8 @@ def fitted(job: Node, classes: int) -> Node:
             node.update({key: IGNORE for key in keys if key in node})
         if kind(model.get("backbone") or {}) in _EVEN_SIDES and "data_preprocessor" in model:
             model["data_preprocessor"].setdefault("test_cfg", {"size_divisor": 32})
+    else:
+        _mend_pasting()
     if size := job["recipe"].get("size"):
         _set_size(config, size)
     if job["random"]:
