@@ -32,7 +32,9 @@ def resized(image: Tensor, size: Size) -> Tensor:
     """`resize_image` without its rounding, for an (H, W, 3) float image whose size the graph does not know."""
     height, width = (torch.scalar_tensor(side, dtype=torch.float32) for side in image.shape[:2])
     by_area = (height > 2 * size.height) & (width > 2 * size.width)
-    return _resample(_resample(image, 0, size.height, height, by_area), 1, size.width, width, by_area)
+    rows = _resample(image, 0, size.height, height, by_area)
+    whole = rows.round()  # In float32, long sums stay precise only of whole numbers, or of small ones.
+    return _resample(whole, 1, size.width, width, by_area) + _resample(rows - whole, 1, size.width, width, by_area)
 
 
 class Graph(nn.Module):
