@@ -44,8 +44,8 @@ def test_a_script_works_beside_plain_folders_and_is_told_of_packages(cli, packag
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_runs_from_a_clean_install(origin, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("origin", "preset"), [("wheel", "smoke"), ("git", "smoke"), ("wheel", "paper")])
+def test_the_demo_runs_from_a_clean_install(origin, preset, tmp_path, monkeypatch):
     """The new environment borrows the libraries of this one. It reads none of its .pth files, so not this checkout."""
     source, home = tmp_path / "source", tmp_path / "environment"
     for name in call("git", "ls-files", "-co", "--exclude-standard", cwd=HOME, check=True).stdout.splitlines():
@@ -81,7 +81,7 @@ def test_the_demo_runs_from_a_clean_install(origin, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path / folder)
         if folder == "crowded":
             crowd(packages=True)
-        done = call(*command, "run", "suites/demo.yaml", *(() if (origin, folder) == ("wheel", "empty") else smoke))
+        done = call(*command, "run", "suites/demo.yaml", *(smoke if folder == "crowded" else ("--preset", preset)))
         assert (done.returncode, "2 distinct jobs: 2 done" in done.stdout) == (0, True), done.stderr
     done = call(harness, "run", "suites/mine.yaml", *smoke)
     assert all(each in done.stdout for each in ("3 distinct jobs", "2 cached", "1 done")), done.stderr
