@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from harness.data.images import read_image, resize_labels
-from harness.data.masks import distinct_colours, palette, read_truth
+from harness.data.masks import distinct_colours, palette
 from harness.data.model import IGNORE, Dataset, Sample
-from harness.describe.objects import Instances
+from harness.describe.objects import Instances, Regions
 from harness.recipe import Size
 from reports.datasets.model import Pair
 
@@ -52,8 +52,9 @@ def draw_pair(sample: Sample, dataset: Dataset) -> Pair:
     """Label images take their classes' colours. Instances take one colour each, on black."""
     image = Image.fromarray(read_image(sample.image))
     if dataset.task == "semantic":
-        numbered, colours = read_truth(sample, dataset), palette(dataset)
-        names = dict(enumerate(dataset.classes)) | {IGNORE: "unlabelled"}
+        regions, colours = Regions(sample, dataset), palette(dataset)
+        numbered, names = regions.labels, {each.label: dataset.classes[each.label] for each in regions}
+        names[IGNORE] = "unlabelled"
     else:
         numbered, names, found = np.zeros((image.height, image.width), np.uint8), {}, Instances(sample, dataset)
         numbered[~found.background] = IGNORE
@@ -62,7 +63,7 @@ def draw_pair(sample: Sample, dataset: Dataset) -> Pair:
             numbered[each.window][each.inside], names[number] = number, dataset.classes[each.label]
         colours, names[IGNORE] = [(0, 0, 0), *distinct_colours(len(names))], "crowd"
     colours += [_UNLABELLED] * (IGNORE + 1 - len(colours))
-    key = [(names[number], colours[number]) for number in np.unique(numbered).tolist() if number]
+    key = [(names[number], colours[number]) for number in np.unique(numbered).tolist() if number in names]
     image.thumbnail((LONGER_SIDE, LONGER_SIDE))
     mask = Image.fromarray(resize_labels(numbered, Size(*image.size)))
     mask.putpalette([channel for colour in colours for channel in colour])

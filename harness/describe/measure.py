@@ -38,7 +38,8 @@ def measure(dataset: Dataset) -> Statistics:
         means.append(facts.channels)
         location += facts.cover
         class_pixels += facts.class_pixels
-        class_images += facts.class_pixels > 0
+        class_images[np.unique(facts.objects["label"])] += 1
+        class_images[0] += dataset.task == "semantic" and facts.class_pixels[0] > 0
         pixels, left_out = pixels + facts.pixels, left_out + facts.left_out
     objects, counts, channels = np.concatenate(by_image), np.array([len(each) for each in by_image]), np.array(means)
     location = location.round(3)

@@ -10,7 +10,7 @@ from reports.templating import environment
 
 _EXPLAINED = {
     "gallery": "One image for each of the rarest classes, beside its annotation. A rule picks them, not a person.",
-    "balance": "An image counts for each class that it has. Pixels are counted at each image's own size.",
+    "balance": "An image counts for each class that it has an object of. Pixels are counted at each image's own size.",
     "sizes": "The area of each object's mask.",
     "contrast": "The Bhattacharyya distance between two RGB histograms, from 0 for the same colours to 1 for none in "
     "common. Global: an object against the background. Local: the two sides of each 5\xd75 patch on its boundary.",

@@ -146,6 +146,14 @@ def test_images_of_any_shape_are_stretched_to_one_frame(tmp_path):
     assert [each.objects for each in found.classes] == [None, 3]
 
 
+def test_a_speck_does_not_put_its_class_in_an_image(tmp_path):
+    speckled = painted(0, (box(0, 0, 4, 4), 1), (box(50, 50, 3, 5), 2))
+    write_label_images(tmp_path, "wab", train=[(painted(BLUE), speckled)], test=[(painted(RED), painted(1))])
+    found = measure(open_dataset(path=tmp_path))
+    assert [(each.images, each.pixels) for each in found.classes] == [(1, 9969), (2, 10_016), (0, 15)]
+    assert {name for pair in found.gallery for name, _ in pair.key} == {"a"}
+
+
 def test_the_gallery_has_every_rare_class_and_no_image_twice():
     labels = [{0}] * 50 + [set()] * 50 + [{0, 1}, {2}, {2}, {2}]
     first, further = gallery.choose(labels)
