@@ -113,9 +113,9 @@ def score(
     from harness.scoring.truth import load_truth
     from harness.stats.summary import public_summary
 
-    path = user_path(truth) if truth else None
-    loaded = load_truth(path, dataset, classes, class_agnostic, all_classes, _folders(data))
-    return public_summary(loaded, user_path(predictions), intervals)
+    path, found = user_path(truth) if truth else None, user_path(predictions)
+    loaded = load_truth(path, dataset, classes, class_agnostic, all_classes, _folders(data), found.is_file())
+    return public_summary(loaded, found, intervals)
 
 
 @_checked
