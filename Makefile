@@ -30,9 +30,6 @@ benchmark: install
 # The reference for parity tests and the peer in benchmarks. It needs an older torch, and so its own environment.
 openmmlab: .openmmlab/installed
 
-.openmmlab/installed:
-	micromamba create --yes --quiet --prefix "$(CURDIR)/.openmmlab" --channel conda-forge \
-		python=3.10 'mmcv=2.1.0=cpu*' torchvision 'numpy<2' pip 'setuptools<80'
-	.openmmlab/bin/pip install --quiet 'numpy<2' 'opencv-python-headless<4.11' \
-		mmdet==3.3.0 mmsegmentation==1.2.2 ftfy regex
+.openmmlab/installed: | install
+	$(BIN)/harness openmmlab install .openmmlab
 	touch $@

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -28,7 +29,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
 def versions() -> dict[str, str]:
+    """Not to be changed: every caller gets the same one."""
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
