@@ -256,6 +256,23 @@ def test_opening_a_run_runs_no_code_until_its_file_is_named(moved, cli, scenes):
     assert Path("ran").exists()
 
 
+def test_a_moved_run_is_reported_and_submitted_without_its_code_running(moved, cli, scenes):
+    assert cli("submit", moved, "--data", f"own={scenes}").code == 0
+    moved.rename("runs/moved")
+    write({"elsewhere/suite.yaml": "dataset: own\nrows: [{method: methods/net.py}]"})
+    [row] = cli("report", "elsewhere/suite.yaml", "--data", f"own={scenes}", "--json").rows
+    assert (row["status"], row["run"]) == ("cached", "runs/moved")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.long
+def test_a_moved_run_is_exported_once_its_file_is_named(moved, cli):
+    assert cli("export", moved).code == 2
+    assert not Path("ran").exists()
+    assert cli("export", moved, "--method", moved / "method/methods/net.py").code == 0
+    assert (moved / "model.onnx").is_file()
+
+
 def test_a_named_file_must_hold_the_code_of_the_run(moved, monkeypatch):
     moved = moved.resolve()
     monkeypatch.chdir("elsewhere")
