@@ -5,10 +5,8 @@ from pathlib import Path
 
 from harness.data import coco
 from harness.data.catalog import OFFICIAL, Labels, official_labels
-from harness.data.find import open_dataset
 from harness.data.home import data_folder, kept_names
 from harness.data.listing import MASK_SUFFIXES, files_by_stem
-from harness.data.load import holds_dataset
 from harness.data.model import FOREGROUND, Dataset, Sample, Split
 from harness.errors import InputError, unknown
 from harness.method import Task
@@ -42,10 +40,13 @@ def _find(
         path = data_folder(name, data)
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a COCO JSON file or a folder of masks as --truth.")
+    if path.is_file() and not count:
+        return coco_truth(path, classes == "agnostic")
+    from harness.data.find import open_dataset  # These two take longer to import than a small file to score.
+    from harness.data.load import holds_dataset
+
     if count and (path.is_file() or holds_dataset(path)):
         raise InputError(f"--classes is for a plain folder of masks, and {path} names its own. Leave it out.")
-    if path.is_file():
-        return coco_truth(path, classes == "agnostic")
     if named or holds_dataset(path):
         return open_dataset(name, path, None if name in OFFICIAL else task, classes)
     labels = Labels(tuple(map(str, range(count)))) if count else official_labels(name or "", classes)
