@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.data.model import FOREGROUND
-from harness.scoring.overlaps import Overlaps, places
+from harness.scoring.overlaps import Overlaps, image_and_class, places
 from harness.scoring.precision import IOUS, MATCH, Matches
 from harness.scoring.scores import Scores, as_given, mean_percent
 
@@ -31,7 +31,7 @@ def assign(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> np.nda
     chosen = np.flatnonzero(same & (pairs["iou"] >= IOUS[0]))
     detection, target, iou = (pairs[name][chosen] for name in ("detection", "object", "iou"))
     order = np.lexsort((-target, -iou, ~counted_objects(overlaps, size)[target], detection))
-    turn = places((objects["label"].astype(np.int64) * overlaps.images + objects["image"])[target[order]])
+    turn = places(image_and_class(objects)[target[order]])
     order = order[np.argsort(turn, kind="stable")]
     detection, target = detection[order], target[order]
     bits = ((1 << np.searchsorted(IOUS, iou[order], "right")) - 1).astype(np.uint16)

@@ -1,6 +1,7 @@
 """From masks to numbers: the objects, the detections, and how much they overlap. No mask is kept."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,11 @@ def places(keys: np.ndarray) -> np.ndarray:
     return found
 
 
+def image_and_class(table: np.ndarray) -> np.ndarray:
+    """One key for both."""
+    return table["image"].astype(np.int64) << 32 | table["label"]
+
+
 def _table(kind: np.dtype, *columns: Any) -> np.ndarray:
     table = np.empty(len(columns[0]), kind)
     for name, column in zip(kind.names or (), columns, strict=True):
@@ -73,14 +79,10 @@ class _Truth:
         self.digest = _digest(self.shapes, self.objects, masks)
         self.lines = 0
         """How many predicted polygons have no area."""
-        self.kinds = 1 if across_classes else len(dataset.classes)
+        self._keys = itemgetter("image") if across_classes else image_and_class  # Equal for those that are compared.
         self.order = np.argsort(self._keys(self.objects), kind="stable")  # The next three are in this order.
         self.keys, self.crowds = self._keys(self.objects)[self.order], self.objects["crowd"][self.order].tolist()
         self.masks = [masks[index] for index in self.order]
-
-    def _keys(self, table: np.ndarray) -> np.ndarray:
-        """Equal for those that are compared."""
-        return table["image"].astype(np.int64) * self.kinds + table["label"] % self.kinds
 
     def fault(self, each: Prediction) -> str | None:
         if (number := self.numbers.get(str(each["image_id"]))) is None:
@@ -102,7 +104,7 @@ class _Truth:
     def detections(self, piece: list[Prediction]) -> tuple[np.ndarray, list[Mask]]:
         """Raises KeyError or ValueError where one of them has a `fault`. Sizes go by the mask, never by a `bbox`."""
         numbers, shapes = self.numbers, self.shapes
-        images = [numbers[id if id in numbers else str(id)] for id in (each["image_id"] for each in piece)]
+        images = [numbers[id if id in numbers else str(id)] for id in map(itemgetter("image_id"), piece)]
         labels = 0 if self.agnostic else [self.labels[each["category_id"]] for each in piece]
         given: list[Any] = [each["segmentation"] for each in piece]
         masks = [
@@ -153,9 +155,7 @@ def find_overlaps(dataset: Dataset, split: Split, path: Path, least: float = 0.5
         print_warning(f"{path} has polygons of fewer than three points ({truth.lines:,}). They cover no pixels.")
     detections, pairs = np.concatenate(tables), np.concatenate(pairings)
     order = np.lexsort((detections["image"], -detections["score"], detections["label"]))
-    order = order[
-        places((detections["label"].astype(np.int64) * len(split) + detections["image"])[order]) < MAX_DETECTIONS
-    ]
+    order = order[places(image_and_class(detections)[order]) < MAX_DETECTIONS]
     moved = np.full(count, -1)
     moved[order] = np.arange(len(order))
     pairs["detection"] = moved[pairs["detection"]]

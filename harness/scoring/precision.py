@@ -9,7 +9,7 @@ IOUS, RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
 AP50, AP75 = 0, 5
 """Places in IOUS."""
 MATCH = np.dtype([("image", "<i4"), ("label", "<i4"), ("hit", "<u2"), ("ignored", "<u2"), ("tied", "?")])
-"""One detection. `hit` and `ignored` have a bit for each IoU; `tied`: it has the image and score of the last."""
+"""One detection. `hit` and `ignored` have a bit for each IoU; `tied`: image and score are the previous one's."""
 _AT_ONCE = 1 << 18
 """Resamples times detections: about what a processor's cache holds."""
 
