@@ -17,7 +17,7 @@ from harness.suite.document import read
 
 FORMAT = 1
 PACKAGED = Path(__file__).with_name("baseline.json")
-OUTPUT_TOLERANCE, LOSS_TOLERANCE, GRADIENT_TOLERANCE = 0.001, 0.001, 0.01
+OUTPUT_TOLERANCE, LOSS_TOLERANCE, GRADIENT_TOLERANCE = 0.001, 0.001, 0.005
 SLOWDOWN = 2.0
 """Processors differ by less than this in a ratio to the reference, and a threefold slowdown is well past it."""
 Rows = dict[str, Any]
@@ -96,8 +96,8 @@ def _changed_loss(now: dict[str, Any], then: dict[str, Any]) -> Iterator[str]:
     for term in moved:
         new, old = (f"{each['losses'][term]:.4g}" if term in each["losses"] else "absent" for each in (now, then))
         yield f"the loss changed: with fixed weights, its term '{term}' is {new}, not {old}"
-    if not moved and not math.isclose(now["gradient"], then["gradient"], rel_tol=GRADIENT_TOLERANCE):
-        yield f"the loss changed: its gradient has a norm of {now['gradient']:.4g}, not {then['gradient']:.4g}"
+    if not moved and abs(now["gradient"] - then["gradient"]) > GRADIENT_TOLERANCE:
+        yield "the loss changed: its gradient is another, though its value is the same"
 
 
 def departures(method: str, now: dict[str, Any] | None, then: dict[str, Any] | None) -> list[str]:

@@ -58,6 +58,10 @@ class _Bench:
             dataset = load_dataset("generated", task, folder / "scenes")
             self.datasets[task] = replace(dataset, splits=dict.fromkeys(("train", "test"), dataset.splits["train"]))
 
+    def _model(self, settings: Settings) -> Model:
+        classes = self.datasets[settings.method.task].classes
+        return replace(fresh_model(settings, classes, {}), network=fixed_network(settings, len(classes)))
+
     def _train(self, model: Model, settings: Settings) -> None:
         batches = make_batches(settings, self.datasets[settings.method.task])
         train(model, batches, "cpu", "fp32", Session(next(self.places)))
@@ -69,18 +73,17 @@ class _Bench:
 
     def learn(self, settings: Settings) -> dict[str, float]:
         dataset = self.datasets[settings.method.task]
-        model, headline = fresh_model(settings, dataset.classes, {}), HEADLINE[dataset.task]
+        model, headline = self._model(settings), HEADLINE[dataset.task]
         self._train(model, settings)
         return {headline: score(dataset, "test", self._predict(model, settings)).metrics[headline] or 0.0}
 
     def time(self, settings: Settings, expected: dict[str, float]) -> dict[str, float]:
-        """With fixed weights, since the work of a detector depends on what it finds."""
+        """Untrained, since the work of a detector depends on what it finds."""
         dataset = self.datasets[settings.method.task]
-        network = fixed_network(settings, len(dataset.classes))
-        model = replace(fresh_model(settings, dataset.classes, {}), network=network)
+        model = self._model(settings)
         short = replace(settings, recipe=settings.recipe.but(steps=TIMED_STEPS, lr=1e-9))
         batches, predictions = make_batches(settings, dataset), self._predict(model, settings)
-        step = predict_step(network, settings, first_batch(settings, dataset)[0])
+        step = predict_step(model.network, settings, first_batch(settings, dataset)[0])
         heavy, plain = speed.torch_reference(), speed.plain_reference()
         works: dict[str, tuple[speed.Work, speed.Work]] = {
             "the network's prediction step": (step, heavy),

@@ -37,9 +37,9 @@ def fixed_network(settings: Settings, classes: int) -> Any:
         constant, matrix = torch.equal(tensor, twins[name]), tensor.ndim > 1
         scale = (tensor[0].numel() ** -0.5 if matrix else 1) * (1 if matrix and not constant else 0.1)
         tensor.copy_(tensor * constant + scale * (0.05 if damped.search(name) else 1) * _noise(name, tensor.shape))
-    for name, tensor in network.named_buffers():
-        if not torch.equal(tensor, twins[name]):
-            tensor.copy_(_noise(name, tensor.shape))
+    for name, buffer in network.named_buffers():
+        if not torch.equal(buffer, twins[name]):
+            buffer.copy_(_noise(name, buffer.shape))
     return place(network, open_device("cpu")).eval()
 
 
@@ -55,7 +55,7 @@ def predict_step(network: Any, settings: Settings, images: Any) -> Callable[[], 
 
 
 def _signature(output: Any) -> float | None:
-    """A number of about unit size that moves as much as the output does, in whatever order its objects come."""
+    """A number that moves by about 0.01 when the tensors change by 1%, and not with the order of their first axis."""
     tensors = [each for each in tree_leaves(output) if torch.is_tensor(each) and each.is_floating_point()]
     pooled = [each.double().sum(0) for each in tensors if each.numel()]
     if not pooled:
@@ -92,11 +92,11 @@ def probe(settings: Settings, dataset: Dataset) -> dict[str, Any]:
     torch.manual_seed(0)
     terms = network.loss(images, targets)
     torch.stack(list(terms.values())).sum().backward()
-    gradients = [each.grad.double().norm() for each in network.parameters() if each.grad is not None]
+    gradients = [each.grad[None] for each in network.parameters() if each.grad is not None]
     return {
         **count_parameters(network),
         "gflops": macs.layers / 1e9,
         "outputs": outputs,
         "losses": {name: term.item() for name, term in terms.items()},
-        "gradient": float(torch.stack(gradients).norm()),
+        "gradient": _signature(gradients),
     }

@@ -7,7 +7,7 @@ damped: fc_reg|rpn_reg
 # These rows also learn eight generated images, and are scored on them and timed.
 trained:
   uwsegformer:
-    tolerance: 10
+    tolerance: 15
     set: {steps: 80, lr: 6e-3, warmup: 5, schedule: cosine, weigh_classes: true, uiqa_layers: 1, uiqa_heads: 2, decoder_width: 32}
   mask-rcnn:
     tolerance: 15

@@ -1,5 +1,6 @@
 """What `entry.json` holds."""
 
+import json
 import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
@@ -24,6 +25,11 @@ def _public(text: str) -> str:
     return text.strip()
 
 
+def _public_values(values: dict[str, Any]) -> dict[str, Any]:
+    _public(json.dumps(values, ensure_ascii=False))
+    return values
+
+
 def _filled(text: str) -> str:
     if not text:
         raise ValueError("it must not be empty")
@@ -39,6 +45,7 @@ def _web_address(text: str) -> str:
 Name = Annotated[str, Field(max_length=80), AfterValidator(_public), AfterValidator(_filled)]
 Line = Annotated[str, Field(max_length=300), AfterValidator(_public)]
 Paragraph = Annotated[str, Field(max_length=2000), AfterValidator(_public)]
+Metric = Annotated[str, Field(pattern=r"^(mIoU|[ma]Acc|mAP|AP(50|75|[sml]))$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{8,64}$")]
 Percent = Annotated[float, Field(ge=0, le=100.0001)] | None
 
@@ -84,10 +91,16 @@ class Training(Strict):
     """The options that differ from the method's own."""
     method: Line = ""
     """As the run names it, whatever the description says."""
-    settings: dict[str, Any] = {}
+    settings: Annotated[dict[str, Any], AfterValidator(_public_values)] = {}
     seconds: NonNegativeFloat | None = None
     hardware: Line = ""
     versions: dict[Name, Line] = {}
+
+    @model_validator(mode="after")
+    def _recorded(self) -> Self:
+        if self.kind == "measured" and not (self.method and self.settings):
+            raise ValueError("it is called measured, and has no record of a run; submit it again")
+        return self
 
     @model_validator(mode="after")
     def _within_budget(self) -> Self:
@@ -114,7 +127,7 @@ class Costs(Strict):
 
 
 class Scores(Strict):
-    metrics: dict[Name, Percent]
+    metrics: dict[Metric, Percent]
     per_class: dict[Line, Percent]
     protocols: dict[Line, Percent]
     estimate: dict[str, Any]

@@ -31,7 +31,7 @@ def validated(model: type[M], values: Any, place: object) -> M:
     except ValidationError as error:
         first = error.errors()[0]
         causes = {"missing": "it is missing; add it", "extra_forbidden": "there is no such key; remove it"}
-        key = ".".join(map(str, first["loc"]))
+        key = ".".join(str(part) for part in first["loc"] if part != "[key]")
         raise InputError(f"{place}: {key}{': ' * bool(key)}{causes.get(first['type']) or explain(first)}.") from None
 
 

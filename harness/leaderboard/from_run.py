@@ -1,6 +1,6 @@
 """What a run says of its training and its costs, without anything of the machine's folders."""
 
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 from harness.files import digest, read_record
@@ -16,9 +16,7 @@ def _without_folders(value: Any, is_path: bool) -> Any:
         return {key: _without_folders(each, is_path) for key, each in value.items()}
     if isinstance(value, list):
         return [_without_folders(each, is_path) for each in value]
-    if isinstance(value, str) and (
-        is_path or value.startswith("~") or any(kind(value).is_absolute() for kind in (PurePosixPath, PureWindowsPath))
-    ):
+    if isinstance(value, str) and (is_path or value.startswith(("/", "~")) or PureWindowsPath(value).is_absolute()):
         return PureWindowsPath(value).name
     return value
 

@@ -41,7 +41,7 @@ def _restarted_sums(steps: np.ndarray, restarts: np.ndarray) -> np.ndarray:
 
 
 def pack(changes: np.ndarray, lines: int, length: int, values: np.ndarray | None = None) -> bytes:
-    """`changes` are ascending positions in `lines` lines of `length` pixels; `values` are the uint8 that start there."""
+    """`changes` are ascending positions in `lines` lines of `length` pixels; `values` (uint8) start there."""
     counts, along = np.bincount(changes // length, minlength=lines), changes % length
     line, place, follows, order = _layout(counts)
     before = np.arange(len(along)) - np.where(follows, counts[line], 1)

@@ -76,6 +76,7 @@ def _worded(note: PublishedNote) -> str:
     return f"{note.text} (Source: {note.source.removesuffix('.')}.)"
 
 
+@cache
 def _tables() -> list[Table]:
     """The comparisons of methods come first, so that a score that an ablation repeats is listed as theirs."""
     tables = {each.name: each for path in sorted(PACKAGED.glob("*/*.yaml")) for each in load_suite(path).tables}
@@ -90,7 +91,9 @@ def _add_table(table: Table, drafts: dict[tuple[str, str, bool], _Draft], ids: I
             if headline not in (values := cells[column.label]):
                 continue
             draft = drafts[column.dataset, classes, spec.chosen_on_test]
-            notes = [each for each in spec.published_notes if any(each.concerns(label, column.label, m) for m in values)]
+            notes = [
+                each for each in spec.published_notes if any(each.concerns(label, column.label, m) for m in values)
+            ]
             if not draft.groups:  # A board's first table speaks for the board.
                 draft.notes = [_worded(note) for note in notes if not note.rows]
             own = [text for text in map(_worded, notes) if text not in draft.notes]

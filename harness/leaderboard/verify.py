@@ -65,7 +65,7 @@ class Verifier:
         try:
             stored = open_entry(folder)
         except InputError as error:
-            return Finding(str(folder), "faulty", [str(error)])
+            return Finding(str(folder), "faulty", [str(error).removeprefix(f"{folder}/")])
         faults, truth = list(stored.faults), self._truth(stored.entry.data)
         if isinstance(truth, str):
             return Finding(str(folder), "faulty", faults) if faults else Finding(str(folder), "unverified", [truth])
