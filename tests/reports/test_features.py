@@ -3,6 +3,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 
@@ -40,6 +41,7 @@ def test_a_heat_map_is_brightest_where_its_own_image_stands_out_and_has_no_paddi
     assert not network.once._forward_hooks
 
 
+@pytest.mark.long
 def test_usis_sam_shows_its_maps_and_report_repeats_run(cli):
     Path("suite.yaml").write_text("dataset: generated\nrows: [{method: usis-sam, set: {steps: 1}}]")
     flags = "suite.yaml", "--preset", "smoke", "--set", "steps=1", "--json"
