@@ -45,8 +45,8 @@ def scatter(
     key = [(WIDTH - 112.0, TOP - 15.0), (WIDTH - 90.0, TOP - 15.0)]
     ground = frame(x, y, x_title, y_title)
     for (start, height), (end, _) in pairwise(steps):
-        left, right = sorted((round(start), round(end)))
-        ground += [Box(left, height, right - left, BOTTOM - height, colour, 0.05)] * (left < right)
+        low, high = sorted((round(start), round(end)))
+        ground += [Box(low, height, high - low, BOTTOM - height, colour, 0.05)] * (low < high)
     ground += [*(Line(path, colour, 1.2, (5, 4)) for path in (steps, key)), Text(WIDTH - 84, TOP - 15, "Pareto front")]
     taken = [(x(each.cost) - 5, y(each.score) - 5, x(each.cost) + 5, y(each.score) + 5) for each in points]
     taken += [(min(a, b), y0 - 0.2, max(a, b), y0 + 0.2) for (a, y0), (b, _) in pairwise(steps)]

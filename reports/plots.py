@@ -43,7 +43,7 @@ def lines(
         x = replace(x, ticks=places)
     values = [*reach, *(value for each in series for _, value in each.points)]
     y = fitting(values, BOTTOM, TOP) if y_title.endswith("loss") else linear(values, BOTTOM, TOP)
-    marks, left, top = [], 4.0, BOTTOM + 54
+    marks, left, top = [], 4.0, BOTTOM + 54.0
     for each in series:
         label = shortened(each.label, 50)
         if left > 4 and left + 28 + text_width(label) > WIDTH:

@@ -61,7 +61,7 @@ def _latex_sign(sign: str) -> str:
         return _LATEX[sign]
     if " " <= sign <= "~":
         return sign
-    letter, *accents = unicodedata.normalize("NFD", sign)
+    letter, *accents = list(unicodedata.normalize("NFD", sign))
     if letter.isascii() and letter.isalpha() and all(accent in _ACCENTS for accent in accents):
         for accent in accents:
             letter = f"\\{_ACCENTS[accent]}{{{letter}}}"

@@ -92,7 +92,7 @@ def overlay(regions: Regions, size: Size, dataset: Dataset) -> Image.Image:
     by_class = palette(dataset)
     colours = distinct_colours(count) if len(by_class) == 1 else [by_class[label] for label in regions.labels]
     places = resize_labels(regions.places, size)
-    entries = [(0, 0, 0, 0), *((*colour, FILL) for colour in colours)]
+    entries: list[tuple[int, ...]] = [(0, 0, 0, 0), *((*colour, FILL) for colour in colours)]
     if 2 * count < _PALETTE:  # Otherwise there is no room for the outlines' colours.
         around = np.pad(places, 1, mode="edge")
         sides = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]

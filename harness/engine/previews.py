@@ -62,7 +62,7 @@ def heat_map(values: np.ndarray) -> bytes:
     """A PNG of (h, w) values, from dark for the lowest to bright for the highest."""
     field = Image.fromarray(np.nan_to_num(values).astype(np.float32))
     field.thumbnail((HEAT_SIDE, HEAT_SIDE), Image.Resampling.BILINEAR)
-    raised = np.asarray(field) - np.min(field)
+    raised = np.asarray(field) - np.asarray(field).min()
     image = Image.fromarray((raised / (raised.max() or 1) * (HEAT_LEVELS - 1)).round().astype(np.uint8))
     places = np.linspace(0, len(HEAT) - 1, HEAT_LEVELS)
     colours = np.stack([np.interp(places, range(len(HEAT)), channel) for channel in zip(*HEAT, strict=True)], 1)

@@ -67,8 +67,8 @@ def claims(cells: Sequence[Cell], by_job: Outcomes, results: Mapping[str, Result
         ]
         named = [label for each in comparisons for label in (verdict["row"], each.against)]
         stale = any(result.stale for label, result in results[verdict["column"]].items() if label in named)
-        reason = verdict["reason"] + " This rests on results of older code." * stale
-        found.append(Claim(**verdict | {"comparisons": comparisons, "reason": reason}))
+        verdict["reason"] += " This rests on results of older code." * stale
+        found.append(replace(Claim(**verdict), comparisons=comparisons))
     return found
 
 

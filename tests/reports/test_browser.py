@@ -17,7 +17,8 @@ CONTRAST = """selector => {
     const colour = getComputedStyle(element).backgroundColor;
     return colour.startsWith("rgba") ? ground(element.parentElement) : colour;
   };
-  return [...document.querySelectorAll(selector)].map(each => [light(getComputedStyle(each).color), light(ground(each))]);
+  return [...document.querySelectorAll(selector)]
+    .map(each => [light(getComputedStyle(each).color), light(ground(each))]);
 }"""
 
 

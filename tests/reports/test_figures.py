@@ -18,7 +18,9 @@ def values(chart, name):
     (low, low_y), (high, high_y) = [(float(text(tick)), float(tick.get("y"))) for tick in ticks[:2]]
     (series,) = (each for each in select(chart, "g.series") if each.find("title").text == name)
     heights = [float(marker.get("cy")) for marker in series.findall("circle")[:-1]]  # The last is the legend's.
-    return pytest.approx([low + (y - low_y) * (high - low) / (high_y - low_y) for y in heights], abs=abs(high - low) / 100)
+    return pytest.approx(
+        [low + (y - low_y) * (high - low) / (high_y - low_y) for y in heights], abs=abs(high - low) / 100
+    )
 
 
 def legend(chart):
