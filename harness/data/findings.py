@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import InputError
-from harness.progress import console
 
 Level = Literal["error", "leak", "warning"]
 """An error stops training. A leak inflates scores. A warning is about something that is dealt with, or harmless."""
@@ -50,6 +49,8 @@ class Immediate(Findings):
 
 
 def print_warning(message: str) -> None:
+    from harness.progress import console
+
     console.print(f"warning: {message}", style="yellow")
 
 

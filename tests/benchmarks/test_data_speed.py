@@ -18,6 +18,12 @@ from tests.harness.exports import picture
 pytestmark = pytest.mark.benchmark
 USIS10K = {"train": 7442, "val": 1594, "test": 1596}
 WIDTH, HEIGHT = 160, 120
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""  # A child of pytest itself would start with pytest's peak memory.
 
 
 def write_set(root, times):
@@ -47,16 +53,12 @@ def folder(request, tmp_path_factory):
 def audit_afresh(benchmark, path, cache):
     """In a process of its own, whose CPU time and peak memory go into the benchmark's record."""
 
-    def run():
-        command = [sys.executable, "-m", "harness", "data", "check", path, "--json"]
-        with (cache / "out.json").open("w") as out:
-            process = subprocess.Popen(command, stdout=out, env={**os.environ, "HARNESS_CACHE": str(cache)})
-            usage = os.wait4(process.pid, 0)[2]
-        benchmark.extra_info.update(cpu_seconds=usage.ru_utime + usage.ru_stime, peak_mb=usage.ru_maxrss / 1024)
-
-    benchmark.pedantic(run, rounds=1)
+    command = [sys.executable, "-c", METER, sys.executable, "-m", "harness", "data", "check", path, "--json"]
+    options = {"stdout": subprocess.PIPE, "text": True, "env": {**os.environ, "HARNESS_CACHE": str(cache)}}
+    audit, _, usage = benchmark.pedantic(subprocess.run, [command], options).stdout.strip().rpartition("\n")
+    benchmark.extra_info.update(zip(("cpu_seconds", "peak_mb"), map(float, usage.split()), strict=True))
     print(benchmark.extra_info)
-    return json.loads((cache / "out.json").read_text())["datasets"][0]
+    return json.loads(audit)["datasets"][0]
 
 
 def test_audit(benchmark, folder, tmp_path):

@@ -202,4 +202,4 @@ def test_the_validation_split_never_replaces_a_test_split_that_exists(copy, task
 def test_a_file_name_in_an_old_encoding_reaches_the_report(toy, copy):
     for path in copy.glob("test/*/test_00001.*"):
         path.rename(path.with_stem(os.fsdecode(b"r\xe9cif")))
-    assert "r?cif" in Path(toy(data=copy).json["report"]).read_text()
+    assert "r\\udce9cif" in Path(toy(data=copy).json["report"]).read_text()

@@ -56,7 +56,7 @@ def test_annotation_ids_from_0_score_100_where_pycocotools_gives_less(score, tru
     assert theirs.stats[0] < 0.9
 
 
-@pytest.mark.parametrize("text", ["[]", "[\n]\n"])
+@pytest.mark.parametrize("text", ["[]", "[\n]\n", ""])
 def test_an_empty_predictions_file_scores_0(score, truth, text):
     done = score(truth, text)
     assert (done.code, done.json["metrics"]["mAP"], done.json["per_class"]) == (0, 0, {"fish": 0, "reef": 0})
