@@ -22,6 +22,9 @@ class Network(nn.Module):
     """Submodules that prediction does not use. Parameter counts leave them out."""
     frozen: tuple[str, ...] = ()
     """Submodules that pretrained files fill and training never changes. Stored weights leave them out."""
+    steady: tuple[str, ...] = ()
+    """Submodules whose input always has one shape, which the engine may compile. A semantic network is compiled whole.
+    """
 
     def load_pretrained(self, role: str, state: State) -> None:
         """Take in one of the files that `Options.pretrained_files` names.
