@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 
 from harness.adapters.description import describe, input_size, training_plan
 from harness.adapters.options import PLACES
-from harness.adapters.process import Worker, options_of, start
+from harness.adapters.process import Handlers, Worker, options_of, start
 from harness.adapters.splits import to_predict, write_training
 from harness.adapters.starts import hand_over, roles
 from harness.engine.stages import Stages
@@ -162,7 +162,7 @@ class ConfigStages(Stages):
         def scored(name: str, path: str) -> float | None:
             return score(self.dataset, splits[name], Path(path)).metrics[HEADLINE[self.dataset.task]]
 
-        on = {"started": started, "step": step, "saved": saved, "validating": validating, "score": scored}
+        on: Handlers = {"started": started, "step": step, "saved": saved, "validating": validating, "score": scored}
         with stack:
             history = worker.call(
                 "train",

@@ -71,7 +71,9 @@ if semantic:
 else:
     metric = CocoMetric(str(truth), "segm")
     metric.dataset_meta = {"classes": classes}
-    metric.results2json = lambda *_: {"segm": str(predictions)}
+    boxed = checkpoint.with_name("boxed.json")  # It removes each box before it scores masks.
+    boxed.write_text(json.dumps([{**each, "bbox": None} for each in json.loads(predictions.read_text())]))
+    metric.results2json = lambda *_: {"segm": str(boxed)}
     names = {"mAP": "mAP", "AP50": "mAP_50", "AP75": "mAP_75"}
     both = {key.removeprefix("coco/"): value for key, value in own.items()}, metric.compute_metrics([({}, {})])
     scores = [{ours: 100 * each[f"segm_{theirs}"] for ours, theirs in names.items()} for each in both]

@@ -17,6 +17,8 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
+from harness.adapters.stages import ConfigStages
+
 BACKBONE = """
 import os, time, torch
 from mmengine.model import BaseModule
@@ -73,7 +75,7 @@ def fork(cli, monkeypatch):
     for name, text in files.items():
         Path("fork", name).parent.mkdir(parents=True, exist_ok=True)
         Path("fork", name).write_text(text)
-    torch.save({"state_dict": {"stem.weight": torch.full((8, 3, 4, 4), 0.02)}, "meta": Trap()}, "fork/reef.pth")
+    torch.save({"state_dict": {"stem.weight": torch.full((8, 3, 4, 4), 1.0)}, "meta": Trap()}, "fork/reef.pth")
     return Path("fork")
 
 
@@ -100,11 +102,13 @@ def ended(pid):
     return False
 
 
-def test_a_fork_is_stopped_and_killed_and_still_ends_with_the_same_weights(row, fork, seen_scenes):
-    whole = row("mmseg", REEF)
+def test_a_fork_is_stopped_and_killed_and_still_ends_with_the_same_weights(row, fork, seen_scenes, monkeypatch):
+    with monkeypatch.context() as patch:  # With loader processes, as on a GPU.
+        patch.setattr(ConfigStages, "_plan", lambda self, plan=ConfigStages._plan: {**plan(self), "workers": 2})
+        whole = row("mmseg", REEF)
     assert whole["status"] == "done", whole["message"]
     weights = load_file(Path(whole["run"], "weights.safetensors"))
-    assert 0 < abs(weights["backbone.stem.weight"] - 0.02).max() < 0.01
+    assert 0 < abs(weights["backbone.stem.weight"] - 1).max() < 0.5  # Random ones are within 0.15 of zero.
     assert not Path("sprung").exists()
     shutil.rmtree(whole["run"])
 

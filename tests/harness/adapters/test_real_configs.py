@@ -53,7 +53,8 @@ def test_segformer_of_mmseg(row, cli, openmmlab, seen_scenes, monkeypatch):
 
     theirs = json.loads(Path(done["run"], "profile.json").read_text())
     ours = cli("profile", "segformer", "--size", "96x64", "--classes", theirs["classes"], "--seconds", 0, "--json").json
-    assert (theirs["params"], theirs["gflops"]) == (ours["params"], ours["gflops"])
+    assert theirs["gflops"] == ours["gflops"]
+    assert theirs["params"] == ours["params"] + 4 * 256  # Its four projections have BatchNorm in place of a bias.
     attention = 2 * 2 * 6 * (384 * 32 + 96 * 64 + 24 * 160 + 6 * 256)  # Blocks, products, keys, and tokens by width.
     assert theirs["gflops_full"] - theirs["gflops"] == pytest.approx(attention / 1e9)
 
