@@ -2,6 +2,7 @@
 
 import colorsys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -71,8 +72,12 @@ def impure_pixels(image: Image.Image, coding: Coding) -> int:
     """How many of a true mask's are not exactly of one of the dataset's colours."""
     if not (coding.always_colour or coding.colours):
         return 0
+    pure = [code for code, _ in colour_table(coding)]
+    few: Any = image.mode == "RGB" and image.getcolors(len(pure))  # Far quicker, and enough for a clean mask.
+    if few and all(int.from_bytes(colour) in pure for _, colour in few):
+        return 0
     heads, lengths = runs(colour_codes(image))
-    return int(lengths[~np.isin(heads, [code for code, _ in colour_table(coding)])].sum())
+    return int(lengths[~np.isin(heads, pure)].sum())
 
 
 def _paints_classes(image: Image.Image, coding: Coding) -> bool:

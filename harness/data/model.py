@@ -2,6 +2,7 @@
 
 import marshal
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +28,7 @@ GENERATED_MARK = "GENERATED.txt"
 
 def class_key(name: str) -> str:
     """What two spellings of one class share: `Wrecks/ruins` is `wrecks-ruins`."""
-    return re.sub(r"[\s/_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s/_-]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,9 @@ def test_a_row_that_finds_nothing_scores_0_and_the_suite_goes_on(cli, offered, m
         ]
 
     monkeypatch.setattr(S4Net, "predict", blind)
-    Path("suite.yaml").write_text("dataset: usis10k\nrows: [{method: s4net}, {method: s4net, label: next, set: {seed: 1}}]")
+    Path("suite.yaml").write_text(
+        "dataset: usis10k\nrows: [{method: s4net}, {method: s4net, label: next, set: {seed: 1}}]"
+    )
     rows = cli("run", "suite.yaml", "--preset", "smoke", "--set", "steps=2", "--json").rows
     assert [(row["status"], row["measured"]["mAP"]) for row in rows] == [("done", 0)] * 2
     assert json.loads(next(Path(rows[0]["run"]).glob("test-*/predictions.json")).read_text()) == []
