@@ -145,11 +145,11 @@ class Outputs(ExitStack):
             self.video.close()
             target = self.video.enter_context(_kept_when_stopped(Path(f"{path}.mp4")))
             # OpenCV takes only names that are text, and would read one with a colon as an address.
-            draft = os.path.join(os.curdir, self.folder, ".draft-video.mp4")  # noqa: PTH118
-            self.writer = cv2.VideoWriter(draft, cv2.VideoWriter.fourcc(*"mp4v"), frame.rate, prediction.size)
+            filming = os.path.join(os.curdir, self.folder, ".draft-video.mp4")  # noqa: PTH118
+            self.writer = cv2.VideoWriter(filming, cv2.VideoWriter.fourcc(*"mp4v"), frame.rate, prediction.size)
             if not self.writer.isOpened():
                 raise InputError(f"{path}.mp4 cannot be written at {prediction.size}. Leave overlays out with --write.")
-            self.video.callback(Path(draft).replace, target)
+            self.video.callback(Path(filming).replace, target)
             self.video.callback(self.writer.release)
         assert self.writer
         self.writer.write(cv2.cvtColor(overlay, cv2.COLOR_RGB2BGR))

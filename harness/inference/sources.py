@@ -79,7 +79,7 @@ class Source:
 @contextmanager
 def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
     with path.open("rb") as file:  # By name, OpenCV could not open every path, and would read some as addresses.
-        video = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])
+        video = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
         try:
             if not video.isOpened():
                 raise InputError(f"{path} cannot be read as a video. Convert it to H.264 in MP4, or remove it.")
