@@ -55,7 +55,6 @@ def submit(
 ) -> None:
     """Turn runs, or prediction files made by other code, into leaderboard entries."""
     from harness.data.find import open_dataset
-    from harness.engine.scored import run_dataset
     from harness.leaderboard import from_run
     from harness.leaderboard import submit as entries
     from harness.leaderboard.entry import Costs, Description, Training
@@ -90,12 +89,17 @@ def submit(
     def of_runs(paths: list[Path]) -> Iterator[Submission]:
         for run in map(open_run, paths):
             settings, files = run.facts["settings"], run.scored()[0]
-            if dataset or class_agnostic or all_classes or ((trained_on or no_pretrained) and not settings["weights"]):
+            if (
+                dataset
+                or class_agnostic
+                or all_classes
+                or ((trained_on or no_pretrained) and not settings.get("weights"))
+            ):
                 raise InputError(
                     f"{run.folder} records its own data and training. Leave out the flags that state them."
                 )
-            description, truth = described(method or run.method), run_dataset(run, folders)
-            facts = entries.stated_training(truth, not no_pretrained, trained_on) if settings["weights"] else {}
+            description, truth = described(method or run.method), from_run.truth_of(run, folders)
+            facts = entries.stated_training(truth, not no_pretrained, trained_on) if settings.get("weights") else {}
             training = validated(Training, facts | from_run.training_facts(run) | asked, run.folder)
             costs = validated(Costs, from_run.cost_facts(run) or stated, run.folder)
             classes, smoke = settings["classes"], from_run.is_smoke(run)

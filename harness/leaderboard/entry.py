@@ -1,7 +1,7 @@
 """What `entry.json` holds."""
 
-import json
 import re
+from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
@@ -13,21 +13,25 @@ from harness.suite.schema import DatasetName
 
 FORMAT = 1
 BUDGET_SLACK = 0.05
-_LOCAL_PATH = re.compile(r"""(?:^|[\s='"(\[,])((?:/[\w.-]+/|~\w*/|[A-Za-z]:[\\/]|\\\\\w|file://)\S*)""")
+LOCAL_PATH = re.compile(r"""(?:^|[\s='"(\[,])((?:/[\w.-]+/|~\w*/|[A-Za-z]:[\\/]|\\\\\w|file://)\S*)""")
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def _public(text: str) -> str:
-    if path := _LOCAL_PATH.search(text):
+    if path := LOCAL_PATH.search(text):
         raise ValueError(f"{path[1]} is a path on one machine, and an entry is public; write FOLDER or a relative path")
     if _UNSHOWABLE.search(text):
         raise ValueError("it holds a control character; remove that")
     return text.strip()
 
 
-def _public_values(values: dict[str, Any]) -> dict[str, Any]:
-    _public(json.dumps(values, ensure_ascii=False))
-    return values
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Plain data, with every text among its values changed."""
+    if isinstance(value, dict):
+        return {key: each_text(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [each_text(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _filled(text: str) -> str:
@@ -91,7 +95,7 @@ class Training(Strict):
     """The options that differ from the method's own."""
     method: Line = ""
     """As the run names it, whatever the description says."""
-    settings: Annotated[dict[str, Any], AfterValidator(_public_values)] = {}
+    settings: Annotated[dict[str, Any], AfterValidator(lambda values: each_text(values, _public))] = {}
     seconds: NonNegativeFloat | None = None
     hardware: Line = ""
     versions: dict[Name, Line] = {}

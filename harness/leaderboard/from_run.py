@@ -1,9 +1,16 @@
-"""What a run says of its training and its costs, without anything of the machine's folders."""
+"""What a run says of its data, training and costs, without anything of the machine's folders."""
 
-from pathlib import PureWindowsPath
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from harness.data.model import Dataset
+from harness.engine.scored import run_dataset
+from harness.errors import InputError
 from harness.files import digest, read_record
+from harness.leaderboard.entry import LOCAL_PATH, each_text
 from harness.registry import methods
 from harness.runs import StoredRun
 from harness.settings import PATH_KEYS, preset_layers, resolve
@@ -11,14 +18,26 @@ from harness.settings import PATH_KEYS, preset_layers, resolve
 _NOT_REPEATED = ("track_test", "test_batch")
 
 
-def _without_folders(value: Any, is_path: bool) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_folders(each, is_path) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_folders(each, is_path) for each in value]
-    if isinstance(value, str) and (is_path or value.startswith(("/", "~")) or PureWindowsPath(value).is_absolute()):
-        return PureWindowsPath(value).name
-    return value
+def _file_name(path: str) -> str:
+    """Of a path of any system."""
+    return PureWindowsPath(path).name
+
+
+def _without_folders(text: str) -> str:
+    if text.startswith("/") or PureWindowsPath(text).is_absolute():
+        return _file_name(text)
+    return LOCAL_PATH.sub(lambda found: found[0].removesuffix(found[1]) + _file_name(found[1]), text)
+
+
+def truth_of(run: StoredRun, folders: Mapping[str, Path]) -> Dataset:
+    """Generated scenes lie beside their runs. What was generated for the run stays so, even without its mark."""
+    data = run.scored()[1]["data"]
+    if not data["generated"]:
+        return run_dataset(run, folders)
+    for folder in () if data["name"] in folders else run.folder.resolve().parent.glob(f"generated/{data['name']}-*"):
+        with suppress(InputError):
+            return replace(run_dataset(run, {data["name"]: folder}), generated=True)
+    return replace(run_dataset(run, folders), generated=True)
 
 
 def _defaults(run: StoredRun, preset: Any) -> dict[str, Any]:
@@ -41,7 +60,7 @@ def training_facts(run: StoredRun) -> dict[str, Any]:
     """A run that only scored weights from elsewhere knows nothing of their training."""
     facts, history = run.facts, read_record(run.history) or {}
     settings = {
-        key: _without_folders(value, key in PATH_KEYS)
+        key: each_text(value, _file_name if key in PATH_KEYS else _without_folders)
         for key, value in facts["settings"].items()
         if key not in _NOT_REPEATED
     }
@@ -51,12 +70,12 @@ def training_facts(run: StoredRun) -> dict[str, Any]:
     common = {
         "size": settings.get("size"),
         "variant": ", ".join(variant).replace("=True", "=true").replace("=False", "=false"),
-        "method": run.method,
+        "method": _file_name(facts["method_file"]["entry"]) if "method_file" in facts else run.method,
         "settings": settings,
         "hardware": facts["hardware"],
         "versions": facts["versions"],
     }
-    if settings["weights"]:
+    if settings.get("weights"):
         return common
     data = f"{facts['data']['images']['train']:,} training images"
     return {

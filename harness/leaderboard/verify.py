@@ -83,5 +83,5 @@ def _rescoring_faults(stored: StoredEntry, truth: Dataset) -> Iterator[str]:
     elif not stored.estimate.agrees(Estimate.read(now["estimate"], stored.id)):
         yield "its resamples were edited or the predictions were altered: they give another interval"
     official = data.official and truth.name == data.name and not has_official_test_split(truth)
-    if official or (data.images, data.generated) != (len(truth.splits["test"]), truth.generated):
+    if official or data.images != len(truth.splits["test"]) or (truth.generated and not data.generated):
         yield "it describes its data wrongly: as real, as official, or with another number of images"

@@ -54,6 +54,25 @@ def test_a_run_of_format_1_becomes_a_measured_entry_that_is_known_for_a_smoke_ru
     assert cli("check", "--only", "entries", "--require-truth", *DATA).code == 0
 
 
+def test_a_run_finds_its_generated_scenes_and_stays_a_trial_without_their_mark(cli):
+    runs = Path(shutil.copytree(RUNS, "runs"))
+    next(runs.rglob("GENERATED.txt")).unlink()
+    assert entry_of(cli("submit", next(runs.glob("s4net-*")), "--json")).data.generated
+
+
+def test_a_method_in_a_file_is_submitted_without_running_it(cli, reef):
+    Path("net.py").write_text(
+        "from torch import nn\n\nopen('ran', 'w').close()\n\nclass Net(nn.Conv2d):\n"
+        "    def __init__(self, classes):\n        super().__init__(3, classes, 1)\n"
+    )
+    Path("suite.yaml").write_text("dataset: reef\nrows: [{method: net.py, set: {steps: 2, batch: 2, size: 96x64}}]")
+    [row] = cli("run", "suite.yaml", "--data", f"reef={reef}", "--device", "cpu", "--json").rows
+    Path("ran").unlink()
+    entry = entry_of(cli("submit", row["run"], "--data", f"reef={reef}", "--json"))
+    assert (entry.name, entry.training.method, entry.costs.params, entry.data.smoke) == ("net", "net.py", 16, False)
+    assert not Path("ran").exists()
+
+
 def test_a_run_with_a_real_schedule_is_no_smoke_run(cli):
     real = {"steps": 500, "warmup": 30, "batch": 8, "size": "320x240", "width_factor": 1.0, "validations": 2}
     assert not entry_of(cli("submit", old_run("segformer", **real), *DATA, "--json")).data.smoke
@@ -68,9 +87,11 @@ def test_the_stored_entry_of_format_1_opens_verifies_and_is_shown(cli):
 
 def test_an_entry_holds_no_local_path(cli, tmp_path):
     paths = {"pretrained": {"encoder": "/home/ada/secret/mit.pth"}, "enhancer_weights": "secret/e.pth"}
-    done = cli("submit", old_run("segformer", config=r"C:\secret\net.py", **paths), *DATA, "--json")
+    others = {"overrides": ["root=/mnt/secret/data"], "pattern": r"\d+/"}
+    done = cli("submit", old_run("segformer", config=r"C:\secret\net.py", **paths, **others), *DATA, "--json")
     settings = entry_of(done).training.settings
     assert [settings[key] for key in (*paths, "config")] == [{"encoder": "mit.pth"}, "e.pth", "net.py"]
+    assert [settings[key] for key in others] == [["root=data"], r"\d+/"]
     text = next(Path("leaderboard").glob("*/entry.json")).read_text()
     assert [each for each in ("secret", str(tmp_path), str(STORED)) if each in text] == []
 
