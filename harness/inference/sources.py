@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from harness.data.images import image_size, read_image
-from harness.data.layouts import IMAGE_SUFFIXES, visible
+from harness.data.listing import IMAGE_SUFFIXES, visible
 from harness.errors import InputError, some
 from harness.files import user_path
 from harness.recipe import Size

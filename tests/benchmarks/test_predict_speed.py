@@ -1,4 +1,4 @@
-"""`harness predict` as a whole command, with its peak memory.
+"""`harness predict` as a whole command, with its peak memory, which Linux never gives as less than pytest's own.
 
 SegFormer and Mask R-CNN are the published networks with random weights. The 24 megapixels of objects are predicted by
 a stand-in that finds patches of colour, since an untrained detector gives nothing to merge.
