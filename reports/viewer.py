@@ -25,7 +25,7 @@ class Album:
         scores = {row.label: each.measured.get(headline(table, column)) or 0 for row, each in results_of(table, column)}
         scenes = [
             {
-                "name": scene.name,
+                "name": scene.name.encode(errors="replace").decode(),  # An old file name may be no text.
                 "flag": shlex.join(["--image", scene.name]),
                 "size": scene.size,
                 "image": self._place(scene.image),
