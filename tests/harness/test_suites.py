@@ -78,7 +78,7 @@ def test_aliases_that_multiply_are_refused(cli):
         (["--data", "siim=."], "Did you mean 'suim'?"),
         (["--data", "suim=nowhere"], "nowhere is not a folder"),
         (["--data", "suim=~nobody-here/x"], "is not a folder"),
-        (["--device", "tpu"], "choose cpu, cuda or cuda:N"),
+        (["--device", "tpu"], "--device tpu: choose cpu, "),
     ],
 )
 def test_a_wrong_flag_is_bad_input(cli, flags, message):
