@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import gdown
 from huggingface_hub import HfApi, hf_hub_url
@@ -50,8 +51,10 @@ def _hub_files(repo: str, folder: Path) -> tuple[dict[Path, str], list[Path]]:
 def _drive_files(source: Source, folder: Path) -> tuple[dict[Path, str], list[Path]]:
     files = {folder / source.drive: _DRIVE + source.drive}
     if source.drive_folder:
-        options = {"skip_download": True, "quiet": True, "use_cookies": False, "timeout": _TIMEOUT}
-        for each in gdown.download_folder(id=source.drive_folder, output=str(folder), **options):
+        listed: list[Any] = gdown.download_folder(
+            id=source.drive_folder, skip_download=True, quiet=True, use_cookies=False, timeout=_TIMEOUT
+        )
+        for each in listed:
             if each.path.lower().endswith((*ARCHIVE_SUFFIXES, ".json")):
                 files[_place(folder, each.path)] = _DRIVE + each.id
     return files, list(files)

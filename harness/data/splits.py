@@ -54,7 +54,7 @@ def _deal(dataset: Dataset, split: Split, shares: Mapping[str, float], seed: int
     places = ["train"] * len(split)
     for turn, name in enumerate(wanted):
         room, spare = shares[name] * len(split), len(waiting) - len(wanted) + turn
-        taken = []
+        taken: list[list[int]] = []
         for cluster in waiting:
             if len(cluster) < 2 * room and len(taken) < spare:
                 taken.append(cluster)
