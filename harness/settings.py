@@ -48,6 +48,9 @@ class RunOptions(Strict):
     """Leave the images that duplicate a test image out of training and validation."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """Of training. `auto` is bf16 where the hardware has it."""
+    test_precision: Literal["fp32", "bf16"] = "fp32"
+    compile: bool | Literal["auto"] = "auto"
+    """`auto` compiles training that is long enough to repay it. True also compiles prediction."""
     track_test: bool = False
     """Also score the test split at each validation, and report its best. That never chooses the weights."""
     test_batch: PositiveInt = 1

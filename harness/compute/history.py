@@ -15,6 +15,7 @@ class History:
     scores: Curves = field(default_factory=dict)
     kept_step: int | None = None
     """Of the best validation score so far."""
+    compiled: bool = False
 
     def add_losses(self, micro_batches: list[dict[str, float]]) -> float:
         """One point on each curve. Gives the total loss."""

@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from harness.compute import memory
 from harness.compute.backend import autocast, place
 from harness.compute.batches import Batch, Batches
+from harness.compute.compiled import REPAID_FROM, compiled, steady_parts
 from harness.compute.feed import feed, seed_micro_batch
 from harness.compute.history import History
 from harness.compute.models import Model
@@ -43,6 +44,7 @@ class Session:
     """Scores the network as it is now, by split. The score under VALIDATION chooses the weights."""
     watch: Callable[[History], None] = lambda _: None
     """Called whenever a curve has grown."""
+    compile: bool | Literal["auto"] = False
 
 
 class _Loss(nn.Module):
@@ -69,21 +71,40 @@ class Training:
         self.history = History()
         self.best: State | None = None
         self.validated = 0
-        self.unread: list[tuple[int, dict[str, Tensor]]] = []
+        self.unread: list[tuple[int, list[str], Tensor]] = []
         """Loss terms by micro-batch. They wait on the device, since reading each at once would stall it."""
         self.unlogged: list[dict[str, float]] = []
 
     def run(self) -> History:
         """Train from the newest checkpoint, if there is one, and leave the chosen weights in the network."""
         self._resume()
+        indices = [index for step in range(self.history.step, self.total) for index in self._own_indices(step)]
+        if len(indices) >= REHEARSE_FROM and not self._fits():
+            raise self._out_of_memory()
+        with self._compiled() as is_compiled:
+            self.history.compiled |= is_compiled
+            self.loss = self.team.join_gradients(self.loss)
+            self._train(indices)
+        self.team.share_buffers(self.network)
+        if self.best:
+            self.model.restore(self.best)
+        return self.history
+
+    def _compiled(self) -> AbstractContextManager[bool]:
+        """Decided by the whole run's size and never by a clock, so that a resumed run computes as it did."""
+        asked, recipe = self.session.compile, self.recipe
+        pixels = self.total * recipe.batch * math.prod(recipe.train_size or recipe.size)
+        wanted = pixels >= REPAID_FROM[self.device.type] if asked == "auto" else asked
+        # A graph's replay overwrites the gradients of the pass before.
+        graphs = asked is True and self.device.type == "cuda" and self.passes == 1
+        parts = steady_parts(self.network, recipe, training=True) if wanted and self.history.step < self.total else []
+        return compiled(parts, self._fits, self.session.monitor, graphs=graphs)
+
+    def _train(self, indices: list[int]) -> None:
         history, session, stop = self.history, self.session, Stop()
         count = self.recipe.validations if session.validate else 0
         validations = {math.ceil(self.total * index / count) for index in range(1, count + 1)}
         log_every = min(50, math.ceil(self.total / CURVE_POINTS))
-        indices = [index for step in range(history.step, self.total) for index in self._own_indices(step)]
-        if len(indices) >= REHEARSE_FROM and not self._fits():
-            raise self._out_of_memory()
-        self.loss = self.team.join_gradients(self.loss)
         first, saved, start, remark = history.step, time.monotonic(), time.monotonic() - history.seconds, ""
         with (
             stop.deferred(),
@@ -116,10 +137,6 @@ class Training:
             if stop.asked:  # After the last look at it.
                 self._save()
                 raise KeyboardInterrupt
-        self.team.share_buffers(self.network)
-        if self.best:
-            self.model.restore(self.best)
-        return history
 
     def step(self, micro_batches: list[Batch | InputError]) -> None:
         """One optimiser step on the mean loss of the whole team's micro-batches. These are this member's."""
@@ -135,9 +152,9 @@ class Training:
             with nullcontext() if index == indices[-1] else self.team.alone(self.loss):
                 with autocast(self.device, self.precision):
                     terms = self.loss(*arguments)
-                loss = torch.stack([term.float() for term in terms.values()]).sum()
-                (loss * (self.team.size / self.passes)).backward()
-            self.unread.append((index, {name: term.detach() for name, term in {**terms, "loss": loss}.items()}))
+                values = torch.stack([term.float() for term in terms.values()])
+                (values.sum() * (self.team.size / self.passes)).backward()
+            self.unread.append((index, list(terms), values.detach()))
         if self.recipe.clip:
             nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip)
         self.optimiser.step()
@@ -161,15 +178,14 @@ class Training:
             return memory.out_of_memory(self.network, self.batches, self.device, self.precision, self._spare_bytes())
 
     def _read_losses(self) -> None:
-        tensors = [term.float() for _, terms in self.unread for term in terms.values()]
-        values = iter(torch.stack(tensors).tolist() if tensors else ())
-        own = [(index, {name: next(values) for name in terms}) for index, terms in self.unread]
+        values = iter(torch.cat([each for _, _, each in self.unread]).tolist() if self.unread else ())
+        own = [(index, {name: next(values) for name in names}) for index, names, _ in self.unread]
         self.unread.clear()
         for index, terms in sorted(each for member in self.team.gather(own) for each in member):
             for name, value in terms.items():
                 if not math.isfinite(value):
                     raise self._diverged(f"at step {index // self.passes + 1}, the loss term '{name}' is {value}")
-            self.unlogged.append(terms)
+            self.unlogged.append({**terms, "loss": math.fsum(terms.values())})
 
     def _log_losses(self) -> float:
         self._read_losses()

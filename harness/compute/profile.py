@@ -13,13 +13,12 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from harness.compute.backend import autocast, open_device, place, synchronise
-from harness.compute.batches import normalise, stack_images
+from harness.compute.backend import open_device, place, synchronise
 from harness.compute.models import build_network
-from harness.data.augment import padded_size
-from harness.data.scenes import draw_scene
-from harness.nn import Images, Network
+from harness.compute.serving import example, serving
+from harness.nn import Network
 from harness.nn.cost import count_macs
+from harness.progress import Monitor
 
 if TYPE_CHECKING:
     from harness.settings import Settings
@@ -83,20 +82,15 @@ def profile(settings: Settings, classes: int, device: str, seconds: float, preci
     """Of the whole prediction step on one generated image that is already on the device. No seconds, no FPS."""
     target, recipe = open_device(device), settings.recipe
     network: Any = place(build_network(settings, classes, settings.run.pretrained is not False), target).eval()
-    batch = stack_images([draw_scene(np.random.default_rng(0), recipe.size).image], padded_size([recipe.size], recipe))
-    pixels, semantic = normalise(batch, recipe, target), settings.method.task == "semantic"
-    arguments = (pixels, recipe.size[::-1]) if semantic else (Images(pixels, batch["sizes"], batch["sizes"]),)
+    arguments, semantic = example(network, recipe, target), settings.method.task == "semantic"
     torch.backends.cudnn.benchmark = semantic
-
-    @torch.no_grad()
-    def predict() -> Any:
-        with autocast(target, precision):
-            return network.predict(*arguments)
-
     with _LiveBytes() as memory, count_macs() as macs:
         found = network.predict(*arguments)
     weights = sum(each.nbytes for each in (*network.parameters(), *network.buffers()))
-    times = _time(predict, target, seconds) if seconds else []
+    times, is_compiled = [], False
+    if seconds:
+        with serving(network, settings, target, precision, Monitor()) as is_compiled:
+            times = _time(lambda: network.predict(*arguments), target, seconds)
     slow, median, fast = (1 / np.percentile(times, (75, 50, 25))).tolist() if times else (None, None, None)
     return {
         **count_parameters(network),
@@ -108,6 +102,7 @@ def profile(settings: Settings, classes: int, device: str, seconds: float, preci
         "peak_memory_mb": (weights + memory.peak) / 2**20,
         "detections": None if semantic else len(found[0].scores),
         "precision": precision,
+        "compiled": is_compiled,
         "batch": 1,
         "size": str(recipe.size),
         "classes": classes,

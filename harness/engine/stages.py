@@ -82,8 +82,10 @@ class Stages:
 
     def predict(self) -> None:
         """Write the test predictions, after training if need be."""
+        from harness.compute.backend import open_device
         from harness.compute.features import recorded_features
         from harness.compute.models import load_model
+        from harness.compute.serving import serving
         from harness.compute.shares import write_together
 
         team, samples = self.team, self.dataset.splits["test"].samples
@@ -92,7 +94,9 @@ class Stages:
         else:
             model = self._train()
         predictor = self._predictor(model, ["test"])
+        device, precision = open_device(self.device.spec), self.settings.run.test_precision
         with (
+            serving(model.network, self.settings, device, precision, self.monitor),
             self.monitor.stage("predicting", len(samples)) as update,
             atomic(self.predictions) if team.leads else nullcontext(self.predictions) as draft,
             recorded_features(model.network, self.settings.recipe, samples, self.predictions.parent, team),
@@ -170,7 +174,8 @@ class Stages:
 
         with self._watching() as watch:
             checks = validate if watched else None
-            session = Session(self.run.checkpoints, self.monitor, self.checkpoint_seconds, self.team, checks, watch)
+            saving = self.run.checkpoints, self.monitor, self.checkpoint_seconds
+            session = Session(*saving, self.team, checks, watch, settings.run.compile)
             return model, train(model, make_batches(settings, seen), self.device.spec, settings.run.precision, session)
 
     @contextmanager

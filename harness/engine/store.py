@@ -19,7 +19,7 @@ TRAINING_CODE, PREDICTION_CODE, SCORING_CODE = (
     "harness.compute.predict",
     "harness.scoring.score",
 )
-_NOT_TRAINING = (*PATH_KEYS, "test_batch", "holdout", "drop_test_copies")
+_NOT_TRAINING = (*PATH_KEYS, "test_batch", "test_precision", "compile", "holdout", "drop_test_copies")
 """Files and splits count by their content."""
 _PARTS = {"settings": "settings", "data": "data", "files": "weight files", "enhancer": "the enhancer", "code": "code"}
 
@@ -58,6 +58,8 @@ def training_identity(
 def prediction_key(settings: Settings, dataset: Dataset) -> str:
     """All that decides a run's predictions, beyond the run itself."""
     inputs = [dataset.fingerprint("test"), dataset.protocols[0].size, settings.run.test_batch]
+    inputs += [settings.run.test_precision] * (settings.run.test_precision != "fp32")
+    inputs += ["compiled"] * (settings.run.compile is True)
     return digest([inputs, source_digests(PREDICTION_CODE)])[:KEY_LENGTH]
 
 
