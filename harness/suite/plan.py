@@ -22,7 +22,16 @@ from harness.suite.table import Table
 from harness.suite.yours import Sizes, on_your_data
 from harness.weights import read_info
 
-_NO_DEPARTURE = ("seed", "test_batch", "track_test", "pretrained", "weights_classes", "enhancer_weights", "holdout")
+_NO_DEPARTURE = (
+    "seed",
+    "test_batch",
+    "compile",
+    "track_test",
+    "pretrained",
+    "weights_classes",
+    "enhancer_weights",
+    "holdout",
+)
 """Settings that leave the paper's protocol as it is, or whose effect on it is named in other words."""
 
 
