@@ -13,7 +13,7 @@ from hotcoco import mask as rle
 from PIL import Image
 
 from harness.data.coco import to_rle
-from harness.data.layouts import MASK_SUFFIXES, files_by_stem
+from harness.data.listing import MASK_SUFFIXES, files_by_stem
 from harness.data.masks import read_labels
 from harness.data.model import FOREGROUND, Dataset
 from harness.errors import InputError

@@ -84,7 +84,7 @@ def training_facts(run: StoredRun) -> dict[str, Any]:
         "pretrained": bool(facts["identity"]["files"] or settings.get("init")),
         "data": data + " after an earlier run" * bool(settings.get("init")),
         "digest": digest([facts["identity"]["data"]["train"], bool(settings.get("init"))]),
-        "samples": history.get("step", 0) * settings.get("batch", 0) or None,
+        "samples": history.get("step", 0) * facts["identity"]["settings"].get("batch", 0) or None,
         "seed": settings["seed"],
         "seconds": history.get("seconds"),
     }

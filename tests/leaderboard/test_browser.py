@@ -133,6 +133,9 @@ def test_the_three_kinds_differ_in_word_and_look(visit, site):
 def test_a_board_of_a_thousand_entries_sorts_and_filters(visit, tmp_path, reef):
     site = build(tmp_path, reef, lambda best: multiply(best, 1000))
     page = visit(board(site), root=site)
-    page.get_by_role("button", name="GFLOPs").click()
+    page.locator("[data-key=gflops] button").click()
+    assert shown(page)[:2] == ["Net 0", "Net 1"] and len(shown(page)) == 200
+    page.locator(".more", has_text="Show the other 804 rows").click()
+    assert len(shown(page)) == 1004
     page.fill("#q", "net 99")
     assert shown(page)[:2] == ["Net 99", "Net 199"] and page.inner_text("#count") == "19 of 1004 rows"
