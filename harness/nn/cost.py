@@ -24,6 +24,11 @@ class Macs:
 _open_counts: list[Macs] = []
 
 
+def counting() -> bool:
+    """Whether `count_macs` is watching, which knows only torch's ordinary operators."""
+    return bool(_open_counts)
+
+
 def declare_macs(saved: int) -> None:
     """Call in `forward` with what the published layers cost beyond the cheaper order computed there."""
     for count in _open_counts:

@@ -4,7 +4,8 @@ from torch import Tensor, nn
 
 from harness.nn import State, rename
 from methods.composed.encoder import Encoder
-from methods.parts.layers import ConvBN, narrow, relu6_
+from methods.parts.convolution import relu6_
+from methods.parts.layers import ConvBN, narrow
 
 STEM = 32
 STAGES = (

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.nn import declare_macs
+from methods.parts.convolution import convolve
 from methods.parts.layers import ConvBN, resize
-from methods.parts.winograd import convolve
 
 
 def _shifted_resizing(source: int, target: int, taps: int, device: torch.device) -> Tensor:

@@ -1,17 +1,11 @@
 """Small layers that many networks are made of. Maps are (B, C, H, W), in either memory layout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from methods.parts.winograd import Conv2d
-
-Activation = Callable[[Tensor], Tensor]
-
-
-def relu6_(x: Tensor) -> Tensor:
-    return F.relu6(x, inplace=True)
+from methods.parts.convolution import Activation, Conv2d, conv_norm
 
 
 def resize(x: Tensor, size: Sequence[int], align_corners: bool = False) -> Tensor:
@@ -60,7 +54,7 @@ class ConvBN(nn.Module):
         init_convolutions(self)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.finish(self.conv(x))
+        return conv_norm(x, self.conv, self.bn, activation=self.activation)
 
     def finish(self, convolved: Tensor) -> Tensor:
         """All that follows the convolution, for callers that compute it in a cheaper order."""

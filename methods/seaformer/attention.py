@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.ops import StochasticDepth
 
-from methods.parts.layers import ConvBN, relu6_
+from methods.parts.convolution import relu6_
+from methods.parts.layers import ConvBN
 
 HEADS = 8
 POSITIONS = 16

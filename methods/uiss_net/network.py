@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import IGNORE, SemanticNetwork, State, declare_macs
+from methods.parts.convolution import Conv2d
 from methods.parts.layers import narrow, resize
-from methods.parts.winograd import Conv2d
 from methods.uiss_net.encoder import Encoder
 
 if TYPE_CHECKING:
