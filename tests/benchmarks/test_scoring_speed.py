@@ -1,4 +1,4 @@
-"""Mask AP and its intervals, beside pycocotools doing its work from the same files."""
+"""What intervals, ranks and a large test split cost. Mask AP itself is a row of `tests/benchmarks/peers`."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import pytest
 from hotcoco import mask as rle
 from PIL import Image
 
-from harness.scoring.score import score, score_with_evidence
+from harness.scoring.score import score_with_evidence
 from harness.scoring.truth import load_truth
 from harness.stats.bootstrap import estimate, resamples
 from harness.stats.estimate import RESAMPLES, Estimate, shared_ranks
@@ -27,7 +27,6 @@ evaluation = COCOeval(truth, truth.loadRes("results.json"), "segm")
 evaluation.evaluate(); evaluation.accumulate(); evaluation.summarize()
 print(100 * evaluation.stats[0])
 """
-HARNESS = "-m", "harness", "score", "--truth", "truth.json", "--predictions", "results.json", "--json"
 RESULT = """
 import json
 from pathlib import Path
@@ -60,10 +59,6 @@ def write_case(folder, images, detections):
     (folder / "results.json").write_text(json.dumps(results))
 
 
-def command(folder, *args):
-    return subprocess.run([sys.executable, *args], cwd=folder, capture_output=True, text=True, check=True).stdout
-
-
 def interleaved(*works):
     """The median seconds of each."""
 
@@ -73,25 +68,6 @@ def interleaved(*works):
         return time.perf_counter() - start
 
     return [median(each) for each in zip(*([timed(work) for work in works] for _ in range(3)), strict=True)]
-
-
-@pytest.mark.parametrize(("images", "detections"), [(100, 20), (1596, 20), (1596, 100)])
-def test_mask_ap_from_files(tmp_path, monkeypatch, capsys, images, detections):
-    write_case(tmp_path, images, detections)
-    monkeypatch.chdir(tmp_path)
-    found, peer = {}, {}
-    ours, theirs = interleaved(
-        lambda: found.update(score(load_truth(tmp_path / "truth.json"), "test", tmp_path / "results.json").metrics),
-        lambda: exec(PYCOCOTOOLS, peer),
-    )
-    assert found["mAP"] == pytest.approx(100 * peer["evaluation"].stats[0], abs=1e-9)
-    capsys.readouterr()
-    calls = (*HARNESS, "--no-intervals"), HARNESS, ("-c", PYCOCOTOOLS)
-    plain, whole, script = interleaved(*(lambda args=args: command(tmp_path, *args) for args in calls))
-    print(f"\n{images} images x {detections}")
-    rows = ("in a process", ours, theirs), ("command", plain, script), ("command with intervals", whole, script)
-    for name, our_time, their_time in rows:
-        print(f"  {name}: {our_time:.2f} s, pycocotools {their_time:.2f} s, {their_time / our_time:.1f}x")
 
 
 @pytest.mark.parametrize("detections", [20, 100])
