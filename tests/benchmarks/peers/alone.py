@@ -36,12 +36,12 @@ def alone(name, bench):
     network, (batches, batch) = build_network(settings, 6, True), scene_batch(bench, settings)
     for frame in (size, FRAME_4K):
         work = partial(ours.predict, images=ours.first_image(batches, batch, frame))
-        times, [found, *_] = ours.time_inference(bench, network, settings.recipe, work)
+        times, [found, *_] = ours.time_inference(bench, network, settings, work)
         checked = f"{len(found.scores)} detections" if method.task == "instance" else ""
         title = f"`{name}` inference, {size}" + (f", masks at {frame}" if frame != size else "")
         yield from rows_of(title, times, macs=ours.macs_of(partial(work, network)), checked=checked)
     cases = {"": batch} | ({f" with {CROWD**2} objects": crowded(batches, batch)} if method.task == "instance" else {})
     for title, given in cases.items():
-        times, loss, macs = ours.time_training(bench, settings, network, batches, partial(repeat, given))
+        times, loss, macs = ours.time_training(bench, network, batches, partial(repeat, given))
         work = f"`{name}` training step, {ours.BATCH} images of {size}{title}"
         yield from rows_of(work, times, macs=macs, checked=f"loss {loss:.3g}")

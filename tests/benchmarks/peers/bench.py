@@ -36,7 +36,7 @@ def cpu_seconds():
 
 
 class Peer:
-    """A script of `tests/oracles`. It is paused between requests, or its loaders and idle threads would use our turn."""
+    """A script of `tests/oracles`. It is paused between requests, or its loaders and threads would use our turn."""
 
     def __init__(self, python, script, log):
         self.log = log

@@ -51,8 +51,8 @@ class Pair:
 
     def inference(self, compiles=False, **facts):
         work = partial(ours.predict, images=ours.first_image(self.batches, self.batch))
-        peer, recipe = partial(self.peer, "inference"), self.settings.recipe
-        times, results = ours.time_inference(self.bench, self.network, recipe, work, peer, compiles)
+        peer = partial(self.peer, "inference")
+        times, results = ours.time_inference(self.bench, self.network, self.settings, work, peer, compiles)
         checked, macs = [self.compare(each) for each in results][-1], ours.macs_of(lambda: work(self.network))
         return rows_of(f"`{self.name}` inference, {self.size}", times, macs=macs, checked=checked, **facts)
 
@@ -63,7 +63,7 @@ class Pair:
         """The sides draw their own dropout, samples and views, so their losses are only near each other."""
         losses = []
         times, loss, macs = ours.time_training(
-            self.bench, self.settings, self.network, batches, source, lambda: losses.append(self.peer(request)), calls
+            self.bench, self.network, batches, source, lambda: losses.append(self.peer(request)), calls
         )
         checked = f"mean loss {loss:.3g} and {fmean(losses):.3g}"
         assert 0.75 < loss / fmean(losses) < 1.33, f"the sides do different work: {checked}"
@@ -157,7 +157,7 @@ def sam_encoder(bench):
     def encode(network):
         return network.sam.image_encoder(pixels)[0]
 
-    times, results = ours.time_inference(bench, network, settings.recipe, encode, partial(peer, "inference"))
+    times, results = ours.time_inference(bench, network, settings, encode, partial(peer, "inference"))
     peer("write_embedding", file := bench.folder / "embedding.pt")
     expected = torch.load(file, weights_only=True)
     gap = max((each - expected).abs().max() for each in results)

@@ -2,16 +2,16 @@
 
 from contextlib import ExitStack
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
-import torch
-
-from harness.compute.backend import autocast, open_device, place
+from harness.compute.backend import autocast, open_device
 from harness.compute.compiled import compiled, steady_parts
 from harness.compute.loop import Session, Training
 from harness.compute.models import Model
 from harness.compute.predict import label_images
+from harness.compute.serving import serving
 from harness.nn import Images, SemanticNetwork
 from harness.nn.cost import count_macs
 from harness.progress import Monitor
@@ -61,30 +61,29 @@ def _settings(bench, compiles):
         yield f"{precision}, compiled" if wanted else precision, precision, wanted
 
 
-@torch.no_grad()
 def _infer(work, network, precision):
+    """All settings are served at once, so each names its own precision again."""
     with autocast(CPU, precision):
         return work(network)
 
 
-def time_inference(bench, network, recipe, work, peer=None, compiles=False):
+def time_inference(bench, network, settings, work, peer=None, compiles=False):
     """`work` takes the network. Gives the times, and what the last call gave in each fp32 setting."""
     sides, results = {}, {}
-    place(network, CPU).eval()
     with ExitStack() as stack:
         for name, precision, wanted in _settings(bench, compiles or bench.flags.compile):
-            own = deepcopy(network) if wanted else network
+            if wanted and not steady_parts(network, settings.recipe, False):
+                continue
+            own = deepcopy(network) if sides else network
+            chosen = replace(settings, run=settings.run.model_copy(update={"compile": wanted}))
+            assert stack.enter_context(serving(own, chosen, CPU, precision, Monitor())) == wanted, "compiling failed"
             call = partial(_infer, work, own, precision)
-            if wanted:
-                if not (parts := steady_parts(own, recipe, False)):
-                    continue
-                assert stack.enter_context(compiled(parts, call, Monitor(), freezing=True)), "compiling failed"
             sides[name] = lambda name=name, call=call: results.update({name: call()})
         times = bench.turns(sides | ({PEER: peer} if peer else {}))
     return times, [result for name, result in results.items() if "fp32" in name]
 
 
-def time_training(bench, settings, network, batches, source, peer=None, calls=1):
+def time_training(bench, network, batches, source, peer=None, calls=1):
     """`source` makes an iterator of micro-batches. Gives the times, the mean loss in fp32, and a step's MACs."""
     sides, trainings = {}, {}
     with ExitStack() as stack:
@@ -93,7 +92,7 @@ def time_training(bench, settings, network, batches, source, peer=None, calls=1)
             trainings[name] = training = Training(model, batches, CPU, precision, Session(bench.folder / "saves"))
             step = partial(lambda training, loader: training.step([next(loader)]), training, source())
             if wanted:
-                if not (parts := steady_parts(model.network, settings.recipe, True)):
+                if not (parts := steady_parts(model.network, batches.recipe, True)):
                     continue
                 assert stack.enter_context(compiled(parts, step, Monitor())), "compiling failed"
             sides[name] = step
