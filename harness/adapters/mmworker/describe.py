@@ -63,7 +63,8 @@ def describe(session: Any) -> Node:
     sys.addaudithook(lambda event, facts: opened.append(facts[0]) if event == "open" else None)
     config = read(job)
     path = locate(job)
-    sources = (Path(name).absolute() for name in opened if isinstance(name, str | Path))
+    read_files = (Path(name).absolute() for name in opened if isinstance(name, str | Path))
+    sources = (file for file in read_files if file.parent != Path(__file__).parent)  # Libraries read their callers.
     files = [path, *(file for file in sources if file.suffix in (".py", ".json", ".yaml") and file.is_file())]
     named = re.findall(r"'(mm[a-z]+)\.", repr(config["model"]))
     packages = {*_LIBRARIES, job["framework"], *named, *(name.split(".")[0] for name in custom_modules(config, job))}
