@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 from harness.errors import InputError
 from harness.nn.cost import count_macs
-from methods.parts.sam import masks
+from methods.parts.sam import attention, encoder, masks, pieces
 from methods.parts.sam.model import Sam
 from methods.parts.sam.variants import VARIANTS
 from tests.methods.sam_reference import hub_state, official_masks, official_tiny, official_vit_b
@@ -94,6 +94,31 @@ def test_encoder_has_the_cost_of_segment_anything():
     assert declared.layers == published.layers
 
 
+@pytest.mark.parametrize("budget", [700, 5000, 2**22])
+@pytest.mark.parametrize("attend", [attention.attend_in_pieces, attention.attend_folded])
+def test_each_order_of_attention_is_the_biased_softmax(monkeypatch, attend, budget):
+    monkeypatch.setitem(pieces.MOST_VALUES, "cpu", budget)
+    query, key, value = torch.randn(3, 2, 3, 35, 10)
+    by_row, by_column = torch.randn(2, 3, 35, 5), torch.randn(2, 3, 35, 7)
+    keys = torch.arange(35)
+    scores = query @ key.mT / 10**0.5 + by_row[..., keys // 7] + by_column[..., keys % 7]
+    expected = (scores.softmax(-1) @ value).transpose(1, 2)
+    torch.testing.assert_close(attend(query, key, value, by_row, by_column), expected)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_folded_encoder_in_bf16_is_near_segment_anything(monkeypatch, device):
+    if device == "cpu":
+        monkeypatch.setattr(encoder, "attend", attention.attend_folded)
+    (theirs, ours), pixels = tiny_pair(), scene(320)
+    table = F.interpolate(theirs.image_encoder.pos_embed.permute(0, 3, 1, 2), (20, 20), mode="bicubic")
+    theirs.image_encoder.pos_embed.data = table.permute(0, 2, 3, 1)
+    expected = theirs.image_encoder(pixels)
+    with torch.autocast(device, torch.bfloat16):
+        embedding, _ = ours.to(device).image_encoder(pixels.to(device))
+    assert (embedding.cpu() - expected).norm() < 0.02 * expected.norm()
+
+
 def test_a_smaller_square_uses_resampled_position_tables():
     (theirs, ours), pixels = tiny_pair(), torch.cat([scene(256), scene(256)])
     table = F.interpolate(theirs.image_encoder.pos_embed.permute(0, 3, 1, 2), (16, 16), mode="bicubic")
@@ -118,7 +143,7 @@ def test_weights_of_another_size_are_refused():
 
 @pytest.mark.parametrize("budget", [1, 2**22])
 def test_mask_loss_and_its_gradient_are_those_of_full_size_logits(monkeypatch, budget):
-    monkeypatch.setitem(masks.MOST_VALUES, "cpu", budget)
+    monkeypatch.setitem(pieces.MOST_VALUES, "cpu", budget)
     logits = (3 * torch.randn(5, 8, 12)).requires_grad_()
     truth, matches = torch.rand(3, 32, 48) > 0.6, torch.tensor([2, 0, 0, 1, 2])
     resized = F.interpolate(logits[:, None], (32, 48), mode="bilinear")[:, 0]
@@ -131,7 +156,7 @@ def test_mask_loss_and_its_gradient_are_those_of_full_size_logits(monkeypatch, b
 @pytest.mark.parametrize("budget", [1, 2**22])
 @pytest.mark.parametrize("original", [(333, 517), (41, 64)])
 def test_masks_are_those_of_resizing_twice(monkeypatch, budget, original):
-    monkeypatch.setitem(masks.MOST_VALUES, "cpu", budget)
+    monkeypatch.setitem(pieces.MOST_VALUES, "cpu", budget)
     values = torch.randn(5, 24, 32)
     enlarged = F.interpolate(values[None], (96, 128), mode="bilinear")[..., :82, :]
     expected = F.interpolate(enlarged, original, mode="bilinear")[0]

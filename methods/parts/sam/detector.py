@@ -41,6 +41,7 @@ def detector_settings(options: "SamOptions") -> DetectorSettings:
 class SamNetwork(InstanceNetwork):
     """SAM never trains. It is left out of stored weights whenever a pretrained file can fill it again."""
 
+    steady = ("sam.image_encoder",)
     checkpoint_keys: Rules = ()
     """The renaming from the authors' layout. It leaves SAM's tensors under `sam.`, with the names of transformers."""
 

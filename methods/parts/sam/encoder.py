@@ -11,13 +11,12 @@ from segment_anything.modeling.image_encoder import Block, PatchEmbed, window_pa
 from torch import Tensor, nn
 
 from harness.nn import declare_macs
+from methods.parts.sam.attention import attend
 from methods.parts.sam.variants import PATCH, Variant
 
 GRID = 64
 """Tokens along a side of the 1024-pixel square that the position tables were trained for."""
 WINDOW = 14
-MOST_BIAS_VALUES = 2**26
-"""The attention bias of all ViT-H's heads takes 1 GiB an image, so it is made for a few heads at a time."""
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -71,15 +70,7 @@ class EncoderBlock(Block):
         by_row = torch.einsum("bnhwc,hkc->bnhwk", on_grid, _by_offset(self.attn.rel_pos_h, height, side))
         by_column = torch.einsum("bnhwc,wkc->bnhwk", on_grid, _by_offset(self.attn.rel_pos_w, width, side))
         by_row, by_column = by_row.contiguous().flatten(2, 3), by_column.contiguous().flatten(2, 3)
-
-        attended = qkv.new_empty(batch, height * width, heads, query.shape[-1])
-        at_once = max(1, MOST_BIAS_VALUES // (batch * (height * width) ** 2))
-        for first in range(0, heads, at_once):
-            some = slice(first, first + at_once)
-            bias = (by_row[:, some, :, :, None] + by_column[:, some, :, None, :]).flatten(3)
-            output = F.scaled_dot_product_attention(query[:, some], key[:, some], value[:, some], bias)
-            attended[:, :, some] = output.transpose(1, 2)
-        return attended.view(batch, height, width, -1)
+        return attend(query, key, value, by_row, by_column).reshape(batch, height, width, -1)
 
 
 class ImageEncoder(nn.Module):

@@ -7,12 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-MOST_VALUES = {"cpu": 2**22, "other": 2**26}
-"""The size of the largest temporary tensor: near the cache on a CPU, and enough to fill an accelerator."""
-
-
-def _at_once(values_each: int, device: torch.device) -> int:
-    return max(1, MOST_VALUES.get(device.type, MOST_VALUES["other"]) // values_each)
+from methods.parts.sam.pieces import at_once
 
 
 class _ResizedCrossEntropy(torch.autograd.Function):
@@ -21,7 +16,7 @@ class _ResizedCrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, masks: Tensor, matches: Tensor) -> Tensor:
         total, gradient = logits.new_zeros(()), torch.empty_like(logits)
-        step = _at_once(masks.shape[1] * masks.shape[2], logits.device)
+        step = at_once(masks.shape[1] * masks.shape[2], logits.device)
         for first in range(0, len(logits), step):
             some = slice(first, first + step)
             with torch.enable_grad():
@@ -69,8 +64,8 @@ def original_masks(
     rows = _resampling(4 * grid[0], size[0], original[0], device).T
     columns = _resampling(4 * grid[1], size[1], original[1], device)
     masks = torch.empty(len(prompts), *original, dtype=torch.bool, device=device)
-    decoded = _at_once(grid[0] * grid[1] * prompts.shape[-1], device)
-    resized = _at_once(original[0] * original[1], device)
+    decoded = at_once(grid[0] * grid[1] * prompts.shape[-1], device)
+    resized = at_once(original[0] * original[1], device)
     for first in range(0, len(prompts), decoded):
         values = field(prompts[first : first + decoded]).float()
         with torch.autocast(device.type, enabled=False):

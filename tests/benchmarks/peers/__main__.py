@@ -56,7 +56,7 @@ def parse(words):
     add("--row-seconds", type=float, default=90, help="A row stops after two rounds rather than time for longer.")
     add("--size", type=size, default="640x480", help="Of SegFormer's own three rows.")
     add("--baseline-size", type=size, default="320x256")
-    add("--instance-size", type=size, default="448x320", help="In multiples of 32.")
+    add("--instance-size", type=size, default="320x256", help="In multiples of 32.")
     add("--sam-side", type=int, default=1024)
     add("--test-images", type=int, help="Use only so many images of each of SUIM's splits.")
     add("--scored-images", type=int, default=1596, help="For mask AP.")

@@ -18,6 +18,8 @@ ROOT = Path(__file__).parents[3]
 PEER = "peer"
 SHORTEST_TURN = 0.3
 """Seconds. Quicker work is repeated within its turn."""
+LONGEST_WARM_UP = 6
+"""Seconds. A longer one counts as the first round, which the median of three leaves out if it was slower."""
 
 
 def openmmlab_python():
@@ -87,10 +89,11 @@ class Bench:
 
     def turns(self, sides, warm_up=True, calls=1):
         """Each side's seconds a call, in each round. A third round or later is left out if it would pass the limit."""
-        repeats, rounds = dict.fromkeys(sides, calls), []
-        for name, work in sides.items() if warm_up else ():
-            repeats[name] = max(calls, math.ceil(SHORTEST_TURN / max(self._turn(work, 1), 0.01)))
-        start = self.clock()
+        start, repeats, rounds = self.clock(), dict.fromkeys(sides, calls), []
+        if warm_up:
+            first = {name: self._turn(work, 1) for name, work in sides.items()}
+            repeats = {name: max(calls, math.ceil(SHORTEST_TURN / max(first[name], 0.01))) for name in sides}
+            rounds += [first] * (calls == 1 and sum(first.values()) > LONGEST_WARM_UP)
         while len(rounds) < self.flags.rounds:
             if len(rounds) >= 2 and (self.clock() - start) * (1 + 1 / len(rounds)) > self.flags.row_seconds:
                 break
