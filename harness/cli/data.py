@@ -107,7 +107,7 @@ def get(
 
     if name not in OFFICIAL:
         raise InputError(f"{unknown('dataset', name, OFFICIAL)} For your own, use `harness data add`.")
-    _announce(name, fetch_dataset(name), json)
+    _announce(name, fetch_dataset(name, unofficial=True), json)
 
 
 def add(

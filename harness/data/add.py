@@ -41,13 +41,18 @@ def _target(name: str) -> Path:
     return target
 
 
-def _copy(source: Path, target: Path) -> None:
+def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
     """Content alone, so that a copy of read-only files is the user's to change."""
+    if not source.exists():
+        raise InputError(f"{source} is a link to nothing. Mend or remove it.")
+    if source.is_symlink() and source.resolve() in above:
+        raise InputError(f"{source} is a link to a folder that holds it. Remove the link.")
     if source.is_dir():
         target.mkdir()
+        real, home = source.resolve(), data_home().resolve()
         for path in visible(source):
-            if path.resolve() != data_home().resolve():
-                _copy(path, target / path.name)
+            if os.path.realpath(path) != str(home):
+                _copy(path, target / path.name, (*above, real, *real.parents))
     elif source.stat().st_size > room(target.parent):
         raise InputError(f"the disk has no room for a copy of {source}. Free some, set HARNESS_DATA, or use --data.")
     else:
@@ -124,6 +129,10 @@ def add_dataset(name: str, sources: Sequence[Path], changes: Mapping[str, Any] |
         except InputError as error:  # The draft is about to go, so files are named where the user has them.
             shown = _unwrapped(sources[0]) if sources[0].is_dir() else sources[0]
             raise type(error)(str(error).replace(str(draft), str(shown) if len(sources) == 1 else name)) from None
+        if not dataset.drawn and (idle := [f"--{key}" for key in ("val", "test", "seed") if key in (changes or {})]):
+            raise InputError(
+                f"the data given as {name} is split already, so {some(idle)} would do nothing. Leave it out."
+            )
         if dataset.drawn:
             splits.record_split(dataset, declared_in(name, draft) / splits.RECORD)
     return target

@@ -79,14 +79,18 @@ def _entries(path: Path) -> Iterator[_Entry]:
 def _vet(path: Path, folder: Path) -> None:
     """By the sizes that it states: neither library reads past those."""
     free, most, total = room(folder), max(SMALL_BYTES, MAX_RATIO * path.stat().st_size), 0
+    folders: set[tuple[str, ...]] = set()
     for number, entry in enumerate(_entries(path), 1):
         total += max(entry.size, 0) + _BLOCK
-        if inner_path(entry.name) is None or not (entry.open or entry.folder):
+        if (inner := inner_path(entry.name)) is None or not (entry.open or entry.folder):
             raise InputError(
                 f"{path} holds {entry.name!r}, which is a link or leads out of its folder. Pack plain files, or get "
                 "the archive from a source that you trust."
             )
-        if number > MAX_ENTRIES or total > most:
+        new = {inner.parts[:depth] for depth in range(1, len(inner.parts))} - folders  # They take room, listed or not.
+        folders |= new
+        total += _BLOCK * len(new)
+        if number + len(folders) > MAX_ENTRIES or total > most:
             raise InputError(
                 f"{path} unpacks to more than {most:,} bytes or {MAX_ENTRIES:,} files, which is out of proportion. "
                 "If you trust it, unpack it yourself and add the folder."

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.data.check import Amounts, check_labels
+from harness.data.declaration import FOLDERS
 from harness.data.findings import Finding, Findings, Level
+from harness.data.layouts import is_structure
 from harness.data.model import IGNORE, Dataset
 from harness.data.similar import Look, clusters, looks
-from harness.data.splits import group_keys
+from harness.data.splits import group_keys, original
 from harness.errors import some
 
 
@@ -92,15 +94,23 @@ def _duplicates(images: Sequence[_Image]) -> Iterator[tuple[int, Finding]]:
 
 
 def _shared_groups(dataset: Dataset, found: Findings) -> None:
+    """The declared groups, and Roboflow's altered copies of one image."""
+    splits = [name for name, split in dataset.splits.items() for _ in split.samples]
+    samples = [sample for split in dataset.splits.values() for sample in split.samples]
     sides = defaultdict(set)
-    for name, split in dataset.splits.items():
-        with found.catching("split"):
-            for key in set(group_keys(split.samples, dataset.groups) or ()):
-                sides[key].add(name)
+    for name, sample in zip(splits, samples, strict=True):
+        if ".rf." in sample.name:
+            sides[f"{original(sample)}.rf.*"].add(name)
+    with found.catching("split"):
+        keys = group_keys(samples, dataset.groups) if dataset.groups and samples else None
+        for name, key in zip(splits, keys or (), strict=False):
+            # `train/images/dive1` and `test/images/dive1` are one dive.
+            parts = [part for part in Path(key).parts if not is_structure(part)] if dataset.groups == FOLDERS else [key]
+            if parts:
+                sides["/".join(parts)].add(name)
     for key in sorted(key for key, names in sides.items() if len(names) > 1):
-        found.append(
-            Finding("leak", "group across splits", f"the group {key} is in {' and '.join(sorted(sides[key]))}.")
-        )
+        message = f"the group {key} is in {' and '.join(sorted(sides[key]))}."
+        found.append(Finding("leak", "group across splits", message))
 
 
 def audit(datasets: Sequence[Dataset]) -> list[Audit]:
@@ -117,8 +127,7 @@ def audit(datasets: Sequence[Dataset]) -> list[Audit]:
                     images.append(_Image(number, name, path, look))
                 elif path not in named:
                     found.error("unreadable", look.fault, path)
-        if dataset.groups:
-            _shared_groups(dataset, found)
+        _shared_groups(dataset, found)
         audits.append(Audit(dataset, found, amounts))
     for number, finding in _duplicates(images):
         audits[number].findings.append(finding)

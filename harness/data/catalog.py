@@ -7,6 +7,8 @@ from harness.method import Task
 from harness.recipe import Size
 
 GENERATED = "generated"
+UNOFFICIAL_MARK = "UNOFFICIAL.txt"
+"""A file that keeps a download from a third party labelled as such."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Source:
     drive: str = ""
     drive_folder: str = ""
     """With files that belong beside the other."""
+    unofficial: bool = False
+    """Not the authors' own. A run never downloads it."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ OFFICIAL = {
         ),
         sources=(
             Source(_DRIVE, drive="1uEnlqKrlt6lITc_i80NTtb7iHGcO47sU"),
-            Source(f"an unofficial copy on {_HUB}", hub="SatwikKambham/suim"),
+            Source(f"an unofficial copy on {_HUB}", hub="SatwikKambham/suim", unofficial=True),
         ),
     ),
     "dut": Official(

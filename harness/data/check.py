@@ -13,7 +13,7 @@ from harness.data import masks
 from harness.data.coco import object_rles
 from harness.data.declaration import FILE
 from harness.data.findings import Findings, errors, print_warning, refuse_errors
-from harness.data.images import image_size, refuse_truncated, resize_labels
+from harness.data.images import opened, refuse_truncated, resize_labels, upright_size
 from harness.data.legend import shuffled_palettes
 from harness.data.memo import remembered
 from harness.data.model import IGNORE, Dataset, Sample
@@ -61,7 +61,7 @@ def _mask(sample: Sample, path: Path, size: Size | None, dataset: Dataset, read:
         cure = "Each channel is cut at half range" if dataset.coding.corners else "Those far from any are unlabelled"
         found.warn("impure colours", f"{path} has {impure:,} pixels of no class's exact colour. {cure}.", path)
     with found.catching("size mismatch", path):
-        labels = masks.aligned(labels, sample, dataset)
+        labels = masks.aligned(labels, sample, dataset, size)
         if image.width == size.width and (spare := image.height - size.height):
             found.warn("tall mask", f"{path} is {spare} rows taller than its image. They are dropped.", path)
         counts = Image.fromarray(resize_labels(labels, dataset.protocols[0].size or size)).histogram()
@@ -70,9 +70,9 @@ def _mask(sample: Sample, path: Path, size: Size | None, dataset: Dataset, read:
 
 def _read(dataset: Dataset, sample: Sample) -> _Read:
     read, size = _Read(), None
-    with read.found.catching("unreadable", sample.image):
-        size = image_size(sample.image)
-        refuse_truncated(sample.image)
+    with read.found.catching("unreadable", sample.image), opened(sample.image) as image:
+        size = upright_size(image)
+        refuse_truncated(image, sample.image)
     if sample.mask:
         _mask(sample, sample.mask, size, dataset, read)
     else:

@@ -42,6 +42,7 @@ class _Image(TypedDict):
 class _Category(TypedDict):
     id: int
     name: str
+    supercategory: NotRequired[Any]
 
 
 class _Annotation(TypedDict):
@@ -83,13 +84,21 @@ def repeated(keys: Iterable[T]) -> list[T]:
     return [key for key, count in Counter(keys).items() if count > 1]
 
 
+def empty_parents(coco: CocoFile) -> list[_Category]:
+    """Roboflow puts all classes under one more category, which has no objects."""
+    used, categories = {each["category_id"] for each in coco["annotations"]}, coco["categories"]
+    above = {str(each.get("supercategory")) for each in categories}
+    return [c for c in categories if c.get("supercategory") == "none" and c["name"] in above and c["id"] not in used]
+
+
 def read_coco(path: Path, found: Findings | None = None) -> CocoFile:
     found = Immediate() if found is None else found
     coco = read_json(path, CocoFile, "a COCO file with images, categories and annotations that have masks")
     used = {each["category_id"] for each in coco["annotations"]}
-    taken = {class_key(each["name"]) for each in coco["categories"] if each["id"] in used}
-    # Roboflow adds a parent category with no objects, which is often named as a class is.
-    coco["categories"] = [c for c in coco["categories"] if c["id"] in used or class_key(c["name"]) not in taken]
+    real = {each["id"] for each in coco["categories"]} - {each["id"] for each in empty_parents(coco)}
+    for kept in (real, used):  # A category with no objects gives way to another of its name.
+        taken = {class_key(each["name"]) for each in coco["categories"] if each["id"] in kept}
+        coco["categories"] = [c for c in coco["categories"] if c["id"] in kept or class_key(c["name"]) not in taken]
     for kind, keys in (
         ("image ids", [str(image["id"]) for image in coco["images"]]),
         ("category ids", [category["id"] for category in coco["categories"]]),

@@ -22,8 +22,8 @@ def channels(codes: np.ndarray) -> np.ndarray:
 
 def colour_codes(image: Image.Image) -> np.ndarray:
     """(H, W) 0xRRGGBB."""
-    packed = (image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "BGRX")
-    return np.frombuffer(packed, "<u4").reshape(image.height, image.width) & 0xFFFFFF
+    packed = (image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "BGRX")  # X is written as 0.
+    return np.frombuffer(packed, "<u4").reshape(image.height, image.width)
 
 
 def plain_values(image: Image.Image) -> np.ndarray | None:

@@ -40,19 +40,22 @@ def turn_as(labels: np.ndarray, path: Path) -> np.ndarray:
     return np.ascontiguousarray(turned.get(orientation, labels))
 
 
-def refuse_truncated(path: Path) -> None:
+def refuse_truncated(image: Image.Image, path: Path) -> None:
     """A JPEG or PNG file that ends as it should is taken to be whole. Any other is decoded."""
-    with opened(path) as image, path.open("rb") as file:
+    with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 8))
         if not file.read().endswith(_ENDINGS.get(image.format or "", ())):
             image.load()
 
 
+def upright_size(image: Image.Image) -> Size:
+    return Size(image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else Size(*image.size)
+
+
 def image_size(path: Path) -> Size:
     """As shown after EXIF rotation."""
     with opened(path) as image:
-        turned = _orientation(image) in (5, 6, 7, 8)
-        return Size(image.height, image.width) if turned else Size(*image.size)
+        return upright_size(image)
 
 
 def upright_rgb(image: Image.Image) -> Image.Image:

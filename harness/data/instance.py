@@ -71,6 +71,9 @@ def read_instance(name: str, root: Path, places: Sequence[Place], agnostic: bool
                 files[place] = coco.read_coco(place.labels, found)
             else:
                 files[place] = yolo.read_yolo(place, yolo.class_names([root / place.part, root]), found)
+    for file in files.values():
+        parents = coco.empty_parents(file)
+        file["categories"] = [each for each in file["categories"] if each not in parents] or parents
     classes = (FOREGROUND,) if agnostic else coco.class_names(list(files.values()))
     splits = {}
     for place, file in files.items():

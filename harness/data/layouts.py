@@ -127,10 +127,6 @@ def find_yolo_splits(root: Path) -> list[Place]:
     return places if any(holds(place.labels, (".txt",)) for place in places) else []
 
 
-def _is_coco(path: Path) -> bool:
-    return path.suffix.lower() == ".json" and path.is_file() and b'"annotations"' in path.read_bytes()
-
-
 def find_coco_files(root: Path, agnostic: bool) -> list[Place]:
     """By their usual names, or else by a split's name anywhere in theirs. A lone file without one is unsplit."""
 
@@ -142,15 +138,18 @@ def find_coco_files(root: Path, agnostic: bool) -> list[Place]:
     for split, names in _SPLIT_NAMES.items():
         files = ((root / pattern.format(name), name) for pattern in patterns for name in names)
         places += [place(split, *file) for file in files if file[0].is_file()][:1]
-    if len(places) > 1:
+    usual = {each.split for each in places}
+    if len(usual) == len(_SPLIT_NAMES):
         return places
     folders = [root, root / "annotations", *(root / name for names in _SPLIT_NAMES.values() for name in names)]
     for path in (path for folder in folders if folder.is_dir() for path in visible(folder)):
-        if _is_coco(path) and not any(path.samefile(each.labels) for each in places):
+        if path.suffix.lower() == ".json" and path.is_file() and not any(path.samefile(p.labels) for p in places):
             words = re.split(r"[^a-zA-Z0-9]+", str(path.relative_to(root)))
             named = [(split, word) for word in words for split, names in _SPLIT_NAMES.items() if word in names]
             split, name = named[0] if len({split for split, _ in named}) == 1 else (UNSPLIT, "default")
-            places.append(place(split, path, name))
+            spare = len(usual) > 1 and split in (*usual, UNSPLIT)
+            if not spare and b'"annotations"' in path.read_bytes():
+                places.append(place(split, path, name))
     splits = {each.split for each in places}
     if len(places) > 1 and (UNSPLIT in splits or len(splits) < len(places)):
         raise InputError(

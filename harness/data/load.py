@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.data import declaration, layouts
-from harness.data.catalog import OFFICIAL, Labels, official_labels
+from harness.data.catalog import OFFICIAL, UNOFFICIAL_MARK, Labels, official_labels
 from harness.data.check import check_labels
 from harness.data.declaration import Declaration, read_declaration
 from harness.data.findings import Findings, errors, print_warning, refuse_errors
@@ -98,7 +98,7 @@ def read_dataset(name: str, task: Task | None, root: Path, classes: str = "defau
     if tests_on_val := "test" not in splits and "val" in splits:
         splits["test"] = splits.pop("val")
     dataset = replace(dataset, splits=splits, tests_on_val=tests_on_val, findings=tuple(found))
-    departures = _departures(dataset, labels, declared)
+    departures = _departures(dataset, labels, declared, any((each / UNOFFICIAL_MARK).exists() for each in folders))
     return replace(dataset, departures=departures, official=name in OFFICIAL and not departures)
 
 
@@ -112,7 +112,7 @@ def load_dataset(name: str, task: Task | None, root: Path, classes: str = "defau
     return dataset
 
 
-def _departures(dataset: Dataset, labels: Labels, declared: Declaration) -> tuple[str, ...]:
+def _departures(dataset: Dataset, labels: Labels, declared: Declaration, unofficial: bool) -> tuple[str, ...]:
     if dataset.generated:
         return ("generated data",)
     if dataset.name not in OFFICIAL:
@@ -132,4 +132,6 @@ def _departures(dataset: Dataset, labels: Labels, declared: Declaration) -> tupl
         found.append(f"other labels than {official.title}'s, by its {declaration.FILE}")
     if dataset.drawn:
         found.append(f"other splits than {official.title}'s")
+    if unofficial:
+        found.append(f"an unofficial copy, from another source than {official.title}'s authors")
     return tuple(found)

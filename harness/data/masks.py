@@ -150,9 +150,9 @@ def size_fault(sample: Sample, dataset: Dataset, labelled: Size, size: Size | No
     return f"{sample.image} is {size} but its labels are {labelled}. Export both at the same size.{turned}"
 
 
-def aligned(labels: np.ndarray, sample: Sample, dataset: Dataset) -> np.ndarray:
-    """On the upright image. Labels that fit only its stored pixels turn with it."""
-    size = image_size(sample.image)
+def aligned(labels: np.ndarray, sample: Sample, dataset: Dataset, size: Size | None = None) -> np.ndarray:
+    """On the upright image, whose `size` may be known. Labels that fit only its stored pixels turn with it."""
+    size = size or image_size(sample.image)
     if size.width != size.height and labels.shape == size:
         labels = turn_as(labels, sample.image)
     if fault := size_fault(sample, dataset, Size(*labels.shape[::-1]), size):

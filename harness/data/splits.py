@@ -1,7 +1,8 @@
 """Seeded splits that keep each group, and each image's near duplicates, on one side."""
 
-import random
+import os
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,20 @@ from harness.data.memo import remembered, stamp
 from harness.data.model import Dataset, Sample, Split
 from harness.data.similar import clusters, looks
 from harness.errors import InputError, some
-from harness.files import read_record, write_record
+from harness.files import digest, read_record, write_record
 
 RECORD = "harness-split.json"
 SPLITS = ("train", "val", "test")
+
+
+def _name(text: str) -> str:
+    """A copy to or from macOS may change how accents are encoded."""
+    return unicodedata.normalize("NFC", text)
+
+
+def original(sample: Sample) -> str:
+    """Roboflow names the altered copies of `a.jpg` `a_jpg.rf.HASH.jpg`."""
+    return _name(sample.name).partition(".rf.")[0]
 
 
 def group_keys(samples: Sequence[Sample], groups: str | None) -> list[str] | None:
@@ -23,33 +34,34 @@ def group_keys(samples: Sequence[Sample], groups: str | None) -> list[str] | Non
     if groups == NO_GROUPS:
         return None
     if groups in (None, FOLDERS):
-        folders = [str(sample.image.parent) for sample in samples]
-        return folders if groups or len(set(folders)) > 1 else None
-    matches = [re.search(groups or "", sample.name) for sample in samples]
+        folders = {folder: folder.absolute() for folder in {sample.image.parent for sample in samples}}
+        top = os.path.commonpath(list(folders.values()))
+        keys = {folder: _name(path.relative_to(top).as_posix()) for folder, path in folders.items()}
+        return [keys[sample.image.parent] for sample in samples] if groups or len(keys) > 1 else None
+    matches = [re.search(_name(groups or ""), _name(sample.name)) for sample in samples]
     if strays := [sample.name for sample, match in zip(samples, matches, strict=True) if not match]:
         raise InputError(f"groups: the pattern {groups} does not match {some(strays)}. Mend it, or rename them.")
     return [match[min(1, match.re.groups)] or "" for match in matches if match]
 
 
-def _together(samples: Sequence[Sample], groups: str | None) -> list[list[int]]:
-    """In an order that depends on the names alone. Roboflow names the altered copies of `a.jpg` `a_jpg.rf.*`."""
-    paths, names = [sample.image for sample in samples], [sample.name for sample in samples]
-    keys = [[name.partition(".rf.")[0] if ".rf." in name else str(n) for n, name in enumerate(names)]]
+def _together(samples: Sequence[Sample], groups: str | None, seed: int = 0) -> list[list[int]]:
+    """Shuffled by each one's own name or group, so that new images leave the others in their order."""
+    paths, names = [sample.image for sample in samples], list(map(original, samples))
+    keys = [[name if ".rf." in samples[n].name else f"/{n}" for n, name in enumerate(names)]]
     keys += filter(None, [group_keys(samples, groups)])
     found = remembered(lambda: clusters(looks(paths), *keys), "clusters", stamp(paths), keys)
-    return sorted(found, key=lambda cluster: min(names[index] for index in cluster))
+    names = keys[1] if keys[1:] else names
+    return sorted(found, key=lambda cluster: digest([seed, min(names[index] for index in cluster)]))
 
 
 def _deal(dataset: Dataset, split: Split, shares: Mapping[str, float], seed: int) -> list[str]:
     """The split of each sample: as near to `shares` as whole clusters come, and the rest for training."""
-    waiting = _together(split.samples, dataset.groups)
+    waiting = _together(split.samples, dataset.groups, seed)
     if len(waiting) < 2:
         raise InputError(
             f"{dataset.name} cannot be split: its {len(split)} images are all of one group, or near duplicates of "
             f"one another. Add other scenes, change `groups` in {FILE}, or split the images yourself."
         )
-    rng = random.Random(seed)
-    waiting.sort(key=lambda _: rng.random())  # Python keeps this sequence in every release, unlike that of `shuffle`.
     wanted = [name for name, share in shares.items() if share][: len(waiting) - 1]
     places = ["train"] * len(split)
     for turn, name in enumerate(wanted):
@@ -77,8 +89,8 @@ def _recorded(dataset: Dataset, split: Split, path: Path, rule: dict[str, Any]) 
         return None
     if record.get("rule") != rule:
         raise InputError(f"{path} was drawn by another rule than {FILE} gives now. Delete it to split anew.")
-    known = {name: place for place in SPLITS for name in record.get(place, ())}
-    places = [known.get(sample.name, "") for sample in split.samples]
+    known = {_name(name): place for place in SPLITS for name in record.get(place, ())}
+    places = [known.get(_name(sample.name), "") for sample in split.samples]
     for cluster in () if all(places) else _together(split.samples, dataset.groups):
         sides = {places[index] for index in cluster} - {""}
         if new := [index for index in cluster if not places[index]]:

@@ -166,3 +166,22 @@ def test_real_suim(cli, real_data):
     assert (done.code, kinds["duplicate within a split"], "error" in {each[0] for each in found(done)}) == (1, 9, False)
     counts = done.json["datasets"][0]["counts"]["test"]
     assert list(counts.values()) == [20_809_850, 989_553, 2_812_184, 214_210, 6_370_872, 2_595_331]
+
+
+@pytest.mark.parametrize(
+    ("name", "declared", "groups"),
+    [
+        ("a_jpg.rf.{}", "", ["a_jpg.rf.*"]),
+        ("{}_jpg.rf.0", "", []),
+        ("dive1/{}", "groups: folders", ["dive1"]),
+        ("dive{}/a", "groups: folders", []),
+        ("{}", "groups: folders", []),
+    ],
+)
+def test_a_group_in_two_given_splits_is_a_leak(cli, tmp_path, name, declared, groups):
+    for seed, split in enumerate(("train", "valid")):
+        save(tmp_path / f"reef/{split}/images/{name.format(seed)}.jpg", picture(seed))
+        save(tmp_path / f"reef/{split}/masks/{name.format(seed)}.png", labels(seed))
+    save(tmp_path / "reef/harness.yaml", declared)
+    findings = cli("data", "check", "reef", "--json").json["datasets"][0]["findings"]
+    assert [each["message"] for each in findings] == [f"the group {key} is in test and train." for key in groups]

@@ -7,6 +7,7 @@ import socket
 import tarfile
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -132,11 +133,17 @@ def test_sis10k_gets_its_annotations_from_a_drive_folder(cli, host, tmp_path):
     assert cli("data", "get", "sis10k", "--json").json["images"] == {"train": 1, "val": 1, "test": 1}
 
 
-def test_a_source_that_sends_no_archive_gives_way_to_the_next(cli, host, tmp_path):
+def test_an_unofficial_copy_is_taken_only_by_get_and_is_never_official(cli, offered, host, tmp_path, monkeypatch):
+    monkeypatch.setitem(OFFICIAL, "suim", replace(OFFICIAL["suim"], sizes={"train": 4, "test": 1}))
     host.files[OFFICIAL["suim"].sources[0].drive] = b"<html>Quota exceeded</html>"
     on_hub(host, "SatwikKambham/suim", {"SUIM.zip": suim(tmp_path / "source").read_bytes()})
-    done = cli("data", "get", "suim")
-    assert (done.code, "from an unofficial copy" in done.err) == (0, True)
+    Path("suite.yaml").write_text("dataset: suim\nrows: [{method: toy}]")
+    blocked = cli("run", "suite.yaml")
+    assert (blocked.code, Path("data/suim").exists(), "unofficial" in blocked.err) == (1, False, True)
+    assert cli("data", "get", "suim", "--json").json["official"] is False
+    moved = open_dataset("suim", Path("data/suim").rename("moved"))
+    assert moved.departures == ("an unofficial copy, from another source than SUIM's authors",)
+    assert cli("data", "add", "suim", "source.zip", "--json").json["official"] is True
 
 
 def test_run_downloads_but_never_in_a_dry_run_or_offline(cli, offered, host, tmp_path, monkeypatch):
@@ -259,3 +266,24 @@ def test_the_commands_of_the_reference(cli, host, tmp_path):
         write_masks(tmp_path / "DUT/images" / split, tmp_path / "DUT/annotations" / split, [seed])
     pack(tmp_path / "DUT", "DUT-USEG.zip")
     assert "duplicate across datasets" in follow("data.md", cli)["harness data check suim usis10k"].out
+
+
+def test_the_folders_of_an_archive_count_as_room(cli, monkeypatch):
+    with zipfile.ZipFile("a.zip", "w") as file:
+        for number in range(20):
+            file.writestr(f"{number}/{'a/' * 30}empty", "")
+    monkeypatch.setattr(archive, "room", lambda folder: 1 << 20)
+    assert "more than its disk has room for" in cli("data", "add", "reef", "a.zip").err
+
+
+@pytest.mark.parametrize(("target", "cause"), [("..", "holds it"), ("../..", "holds it"), ("more", "link to nothing")])
+def test_add_names_a_link_that_cannot_be_copied(cli, tmp_path, target, cause):
+    write_masks(tmp_path / "export/images", tmp_path / "export/masks", range(4))
+    Path("export/images/more").symlink_to(target)
+    done = cli("data", "add", "reef", "export")
+    assert (done.code, cause in done.err, list(Path("data").iterdir())) == (2, True, [])
+
+
+def test_add_refuses_a_fraction_for_data_that_is_split_already(cli, tmp_path):
+    done = cli("data", "add", "reef", suim(tmp_path / "source"), "--test", "0.3")
+    assert (done.code, "--test would do nothing" in done.err, list(Path("data").iterdir())) == (2, True, [])

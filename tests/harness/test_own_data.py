@@ -356,3 +356,21 @@ def test_the_how_to(cli, offered, tmp_path):
     shutil.copytree(tmp_path / "export", tmp_path / "survey")
     done = follow("own-data.md", cli, {"--only reef\n": "--only reef --dry-run\n"})
     assert "semantic: water, life" in done["harness data add survey survey"].out
+
+
+@pytest.mark.parametrize("parent", ["sea-life", "fish"])
+def test_roboflows_parent_category_is_no_class(tmp_path, parent):
+    for seed, split in enumerate(("train", "valid", "test")):
+        coco = write_coco(tmp_path / split, file := tmp_path / split / "_annotations.coco.json", [seed])
+        classes = [each | {"supercategory": parent} for each in coco["categories"]]
+        coco["categories"] = [{"id": 0, "name": parent, "supercategory": "none"}, *classes]
+        save(file, coco | {"annotations": coco["annotations"][seed % 2 :]})  # `valid` has no fish.
+    dataset = open_dataset("own", tmp_path)
+    assert (dataset.classes, {each.category_ids for each in dataset.splits.values()}) == (("fish", "reef"), {(1, 2)})
+
+
+def test_a_test_file_of_an_unusual_name_is_not_passed_over(tmp_path):
+    for seed, name in enumerate(("train", "val", "test_annotations", "train_old", "everything")):
+        write_coco(tmp_path / "images", tmp_path / f"annotations/{name}.json", [seed])
+    names = {name: split.samples[0].name for name, split in open_dataset("own", tmp_path).splits.items()}
+    assert names == {"train": "000.jpg", "val": "001.jpg", "test": "002.jpg"}

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from harness import InputError
 from harness.data import similar
 from harness.data.find import open_dataset
 from harness.data.splits import with_holdout, without_test_copies
-from tests.harness.exports import labels, picture, save, sides, write_masks
+from tests.harness.exports import labels, picture, save, sides, write_masks, write_yolo
 
 
 def write_frames(root, scenes):
@@ -125,3 +126,28 @@ def test_the_search_for_large_datasets_finds_what_comparing_every_pair_does(monk
     assert similar.clusters(seen) == expected
     monkeypatch.setattr(similar, "EXACT_UP_TO", 0)
     assert similar.clusters(seen) == expected
+
+
+def test_a_new_image_does_not_shuffle_a_split_that_has_no_record(tmp_path):
+    write_masks(tmp_path / "images", tmp_path / "masks", range(5, 65))
+    before = sides(open_dataset(path=tmp_path))
+    for seed in range(5):
+        write_masks(tmp_path / "images", tmp_path / "masks", [seed])
+        after = sides(open_dataset(path=tmp_path))
+        moved = [{side, after[name]} for name, side in before.items() if side != after[name]]
+        assert len(moved) <= 3
+        assert {"train", "test"} not in moved
+        before = after
+
+
+@pytest.mark.parametrize("folder", ["export", "data/reef"])
+def test_a_split_outlasts_another_encoding_of_accents(cli, tmp_path, folder):
+    write_yolo(tmp_path / "export/images", tmp_path / "export/labels", range(12))
+    save(tmp_path / "export/data.yaml", "names: [fish, reef]")
+    for path in list(tmp_path.glob("export/*/0*")):
+        path.rename(path.with_name(f"re\u0301cif{path.name}"))
+    assert cli("data", "add", "reef", "export").code == 0
+    before = {unicodedata.normalize("NFC", name): side for name, side in sides(open_dataset(path=Path(folder))).items()}
+    for path in list(Path(folder).glob("*/re*")):
+        path.rename(unicodedata.normalize("NFC", str(path)))
+    assert sides(open_dataset(path=Path(folder))) == before
