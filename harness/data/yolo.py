@@ -84,6 +84,8 @@ def read_yolo(place: Place, names: dict[int, str], found: Findings) -> CocoFile:
     """Images are numbered from 1 in the order of their names, and a category's id is its class's number plus 1."""
     folder = place.images[0]
     images, labels = mirrored(folder, place.labels, (".txt",), found)
+    if not images:
+        found.error("unpaired", f"{folder} holds no image. Add them, or remove that folder.", folder)
     for name in sorted(labels.keys() - images.keys() - {"classes"}):
         found.error("unpaired", f"{folder} has no image for {labels[name]}. Add it, or remove that file.", labels[name])
     if bare := [images[name] for name in sorted(images.keys() - labels.keys())]:

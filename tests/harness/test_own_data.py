@@ -374,3 +374,12 @@ def test_a_test_file_of_an_unusual_name_is_not_passed_over(tmp_path):
         write_coco(tmp_path / "images", tmp_path / f"annotations/{name}.json", [seed])
     names = {name: split.samples[0].name for name, split in open_dataset("own", tmp_path).splits.items()}
     assert names == {"train": "000.jpg", "val": "001.jpg", "test": "002.jpg"}
+
+
+def test_an_empty_yolo_split_is_refused(tmp_path):
+    write_yolo(tmp_path / "train/images", tmp_path / "train/labels", [0])
+    save(tmp_path / "data.yaml", "names: [fish, reef]")
+    for kind in ("images", "labels"):
+        (tmp_path / "test" / kind).mkdir(parents=True)
+    with pytest.raises(InputError, match="test/images holds no image"):
+        open_dataset("own", tmp_path)
