@@ -24,6 +24,11 @@ def _name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _plain(text: str) -> str:
+    """`Récif 1` is `recif_1`."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFD", text))).casefold()
+
+
 def original(sample: Sample) -> str:
     """Roboflow names the altered copies of `a.jpg` `a_jpg.rf.HASH.jpg`."""
     return _name(sample.name).partition(".rf.")[0]
@@ -50,8 +55,8 @@ def _together(samples: Sequence[Sample], groups: str | None, seed: int = 0) -> l
     keys = [[name if ".rf." in samples[n].name else f"/{n}" for n, name in enumerate(names)]]
     keys += filter(None, [group_keys(samples, groups)])
     found = remembered(lambda: clusters(looks(paths), *keys), "clusters", stamp(paths), keys)
-    names = keys[1] if keys[1:] else names
-    return sorted(found, key=lambda cluster: digest([seed, min(names[index] for index in cluster)]))
+    lots = list(map(_plain, keys[1] if keys[1:] else (path.stem.partition(".rf.")[0] for path in paths)))
+    return sorted(found, key=lambda own: (digest([seed, min(lots[n] for n in own)]), min(names[n] for n in own)))
 
 
 def _deal(dataset: Dataset, split: Split, shares: Mapping[str, float], seed: int) -> list[str]:

@@ -207,7 +207,7 @@ def test_files_as_people_save_them_give_what_clean_ones_do(cli, tmp_path, kind):
             (write_masks if kind == "masks" else write_yolo)(images, folder, range(4))
             save(root / "classes.txt", "water\n" * (kind == "masks") + "fish\nreef\n")
         for seed in range(4):
-            stem = f"{seed} récif" if messy else str(seed)
+            stem = f"{seed} récif" if messy else f"{seed}_recif"
             (images / f"00{seed}.jpg").unlink()
             path = images / unicodedata.normalize("NFD", f"{stem}.{'JPG' if messy else 'jpg'}")  # As macOS spells it.
             form = np.dstack([grey[seed]] * 3) if not messy else forms[seed] if seed < 3 else np.rot90(grey[3])
