@@ -62,6 +62,10 @@ def choose_devices(asked: str | None) -> list[Device]:
         raise InputError(f"--device {asked}: choose cpu, cpu:N for N processes, cuda, cuda:N or cuda:N,M.")
     gpus = _gpu_names() if match[0].startswith("cuda") else []
     indices = list(dict.fromkeys(map(int, match[2].split(",")))) if match[2] else list(range(len(gpus) or 1))
+    if os.name == "nt":
+        if len(indices if match[2] else ()) > 1 or int(match[1] or 1) > 1:
+            raise InputError(f"--device {asked}: Windows runs one job at a time. Name one device, or use WSL.")
+        indices = indices[:1]
     if max(indices) < len(gpus):
         return [Device(f"cuda:{index}", gpus[index]) for index in indices]
     if asked and asked.startswith("cuda"):

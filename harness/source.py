@@ -40,7 +40,7 @@ def method_digests(method: Method, *modules: str) -> dict[str, str]:
 
     if isinstance(method.options, FileOptions) and (sources := sources_of(method.options)):
         local = {name: read_code(code)[0] for name, code in sources.from_entry().items()}
-        others = source_digests(method.build.partition(":")[0], *filter(_may_be_edited, sources.installed), *modules)
+        others = source_digests(method.build.partition(":")[0], *filter(may_be_edited, sources.installed), *modules)
         return {"network": method.options.__file__.network, **local, **others}
     own = [kind for kind in type(method.options).__mro__ if issubclass(kind, Options) and kind is not Options]
     coded = [
@@ -49,7 +49,7 @@ def method_digests(method: Method, *modules: str) -> dict[str, str]:
     return source_digests(method.build.partition(":")[0], *coded, *modules)
 
 
-def _may_be_edited(module: str) -> bool:
+def may_be_edited(module: str) -> bool:
     """Ours, and a package that is installed from its working folder. A library is neither."""
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or not (path := locate(module)):

@@ -28,6 +28,9 @@ class Adapter(Protocol):
     def stages(self) -> type[Stages]:
         """The class that trains and predicts one job."""
 
+    def preserve(self, settings: Settings, parent: Path) -> Settings:
+        """The same job, reading the user's code from a copy that is made in `parent`."""
+
     def pixels(self, settings: Settings, images: int) -> float:
         """About how many it trains on, with a training split of this many images."""
 

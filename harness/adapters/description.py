@@ -31,6 +31,8 @@ class Description:
     epochs: int
     """One of the two is zero."""
     size: Size
+    sources: dict[str, str]
+    """The digest of each file and package behind it, by its path."""
 
     def model(self) -> dict[str, str]:
         return {"config": self.config, "fork": digest(self.code)}
@@ -82,7 +84,7 @@ def describe(settings: Settings) -> Description:
         with suppress(OSError):  # A home folder may be read-only, as on some clusters.
             write_record(path, record)
     code = {Path(root).name: record["digests"][root] for root in record["code"]}
-    facts = {key: record[key] for key in Description.__dataclass_fields__}
+    facts = {key: record["digests" if key == "sources" else key] for key in Description.__dataclass_fields__}
     return Description(**{**facts, "code": code, "size": Size(*record["size"])})
 
 

@@ -42,6 +42,11 @@ class OpenMMLab:
 
         return ConfigStages
 
+    def preserve(self, settings: Settings, parent: Path) -> Settings:
+        from harness.adapters.preserve import preserve
+
+        return preserve(settings, parent)
+
     def pixels(self, settings: Settings, images: int) -> float:
         from harness.adapters.description import describe, input_size, training_plan
 

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, field_validator
 
 from harness.errors import InputError, unknown
 from harness.recipe import Strict
@@ -12,6 +12,12 @@ from harness.settings import explain
 from harness.suite.document import read
 
 USUAL = Path("slurm.yaml")
+_OURS = {
+    **dict.fromkeys(("gres", "gpus", "gpus-per-node", "gpus-per-task"), "`gpus` and `gpu_type`"),
+    **{"time": "`hours`", "cpus-per-task": "`cpus`"},
+    **dict.fromkeys(("job-name", "dependency", "array", "nodes", "ntasks", "output", "error", "signal"), ""),
+}
+"""Flags of sbatch, with the resource that stands for each."""
 Line = Annotated[str, StringConstraints(pattern=r"^[^\n\r]+$")]
 Flag = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z-]*$")]
 
@@ -20,6 +26,7 @@ class Resources(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     gpus: Annotated[int, Field(ge=0, le=64)] = 1
+    gpu_type: Line | None = None
     cpus: Annotated[int, Field(ge=1)] = 8
     memory_gb: Annotated[float, Field(gt=0)] | None = None
     hours: Annotated[float, Field(gt=0)] = 24.0
@@ -30,6 +37,13 @@ class Resources(Strict):
     constraint: Line | None = None
     sbatch: dict[Flag, bool | Line] = {}
     """Any other flags, by their long names."""
+
+    @field_validator("sbatch")
+    @classmethod
+    def _leave_ours_alone(cls, flags: dict[str, bool | str]) -> dict[str, bool | str]:
+        for flag in flags.keys() & _OURS.keys():
+            raise ValueError(f"harness sets --{flag} itself" + (f"; use {_OURS[flag]}" if _OURS[flag] else ""))
+        return flags
 
     def under(self, other: "Resources | None") -> "Resources":
         changes = other.model_dump(exclude_unset=True) if other else {}
@@ -43,7 +57,7 @@ class Resources(Strict):
             "time": minutes,
             "signal_delay_s": min(120, minutes * 20),
             "cpus_per_task": self.cpus,
-            "gres": f"gpu:{self.gpus}" if self.gpus else None,
+            "gres": ":".join(filter(None, ["gpu", self.gpu_type, str(self.gpus)])) if self.gpus else None,
             "mem": f"{math.ceil(self.memory_gb * 1024)}M" if self.memory_gb else None,
             "additional_parameters": {"requeue": True, **{k: v for k, v in self.sbatch.items() if v is not False}},
         }

@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness.filemethod.model import sources_of
 from harness.files import atomic, digest, file_digest
 from harness.method import Method
 from harness.registry import enhancers
+from harness.source import may_be_edited
 
 _OURS = ("harness", "methods", "reports", "suites")
 LARGEST_FILE = 8 << 20
@@ -30,7 +32,13 @@ def _package_files(name: str) -> dict[Path, Path]:
 def snapshot(parent: Path, methods: Iterable[Method]) -> Path:
     """The folder to put first on the import path. Equal code is copied once."""
     modules = [enhancer.build for enhancer in enhancers().values()]
-    modules += [name for method in methods for name in (method.build, type(method.options).__module__)]
+    for method in methods:  # A method's own file travels in its job, but not the packages that it imports.
+        local = sources_of(method.options)
+        modules += [
+            method.build,
+            type(method.options).__module__,
+            *filter(may_be_edited, local.installed if local else ()),
+        ]
     packages = {*_OURS, *(module.partition(":")[0].partition(".")[0] for module in modules)}
     files = {place: path for name in sorted(packages) for place, path in _package_files(name).items()}
     small = {place: file_digest(path) for place, path in files.items() if path.stat().st_size <= LARGEST_FILE}

@@ -20,7 +20,9 @@ from harness.hardware import Device
 from harness.locks import locked
 from harness.progress import console
 from harness.registry import methods
+from harness.settings import Settings
 from harness.suite.plan import Job, Request
+from reports.model import Status
 
 MOST_REQUEUES = 1000
 """After a time limit. Those after pre-emption are not counted."""
@@ -46,7 +48,10 @@ class Submitter(Executor):
             for work in works:
                 self.complete(work, patient=True)
             if self.unprofiled:
-                self._ask_for_profiles([work for work in works if work.outcome.status != "blocked"])
+                try:
+                    self._ask_for_profiles([work for work in works if work.outcome.status != "blocked"])
+                except BlockedError as error:
+                    self._tell_unprofiled(f"the job that profiles it is not submitted. {error}", "blocked")
         if queued := sum(each.queued for each in self.submissions):
             console.print(
                 f"{queued} in Slurm's queue. You can log out: `harness jobs` shows them, "
@@ -66,7 +71,8 @@ class Submitter(Executor):
             return True
         resources = self.site.for_method(work.job.settings.method.name)
         on_node = replace(self.request, on="local", devices_per_job=resources.gpus or 1)
-        train = Train(self.request.out, resources.gpus, work.job, work.title, on_node)
+        job = replace(work.job, settings=self._preserved(work.job.settings))
+        train = Train(self.request.out, resources.gpus, job, work.title, on_node, run.folder)
         new = self._submit(train, resources, work.title, task, run.folder.name)
         if last and last.run == run.folder.name and last.state in ("failed", "lost"):
             outcome.status = "failed"
@@ -88,19 +94,31 @@ class Submitter(Executor):
         from harness.cluster.tasks import Profile
 
         places = [(work, *self.profile_place(work)) for work in works]
-        networks = {path: (work.title, work.job.settings, classes, seconds) for work, path, classes, seconds in places}
+        networks = {
+            path: (work.title, self._preserved(work.job.settings), classes, seconds)
+            for work, path, classes, seconds in places
+        }
         task = digest(sorted(work.job.id for work in works))
         if not ((last := self._last(task)) and last.queued):
-            failed = last and last.state in ("failed", "lost") and f"Slurm job {last.id}: {last.message}"
+            if last and last.state in ("failed", "lost"):
+                self._tell_unprofiled(f"Slurm job {last.id}: {last.message}", "failed")
             resources = self.site.for_profiles()
             profile = Profile(self.request.out, resources.gpus, list(networks.values()))
             last = self._submit(profile, resources, "profiles of every row", task, None)
-            for work in self.unprofiled if failed else ():
-                work.outcome.status = "failed"
-                work.outcome.messages.append(str(failed))
+        self._tell_unprofiled(f"its costs will come from Slurm job {last.id}")
+
+    def _tell_unprofiled(self, message: str, status: Status | None = None) -> None:
+        """The rows that wait for nothing else."""
         for work in self.unprofiled:
             if work.job.cost_only or work.outcome.result:
-                work.outcome.messages.append(f"its costs will come from Slurm job {last.id}")
+                work.outcome.messages.append(message)
+                work.outcome.status = status or work.outcome.status
+        if status:
+            console.print(message[:1].upper() + message[1:], style="yellow")
+
+    def _preserved(self, settings: Settings) -> Settings:
+        adapter = settings.method.adapter
+        return adapter.preserve(settings, self.ledger.folder / "code") if adapter else settings
 
     def _last(self, task: str) -> Submission | None:
         return next((each for each in reversed(self.submissions) if each.task == task), None)

@@ -11,6 +11,7 @@ from harness.cluster.queue import Ledger, slurm
 from harness.engine import costs
 from harness.engine.execute import Executor
 from harness.engine.failures import explain
+from harness.engine.prepare import prepare
 from harness.engine.processes import Crew
 from harness.errors import HarnessError
 from harness.files import write_record
@@ -54,10 +55,15 @@ class Train(_Task):
     job: Job
     title: str
     request: Request
+    run: Path
+    """As it was named at submission."""
 
     def work(self, devices: list[Device]) -> list[str]:
         executor = Executor(self.request, devices)
         [work] = executor.begin([(self.job, self.title)])
+        stages = prepare(self.job, executor.datasets, devices[0], work.outcome)
+        if stages and stages.run.folder != self.run:
+            return ["its data, its weights or code that was not copied have changed since it was submitted."]
         executor.spread([work], Crew())
         return work.outcome.messages if work.halted else []
 

@@ -165,17 +165,19 @@ class Training:
         return range(step * self.passes + self.team.rank, (step + 1) * self.passes, self.team.size)
 
     def _spare_bytes(self) -> int:
-        """The optimiser's state where it has none yet, and the gradients that wait during a later pass."""
+        """The optimiser's state where it has none yet, the gradients that wait, and a team's copy of them."""
         states = 0 if self.optimiser.state else 1 if self.recipe.optimizer == "sgd" else 2
-        return (states + 1) * sum(each.nbytes for each in self.network.parameters() if each.requires_grad)
+        return (states + 1 + (self.team.size > 1)) * sum(
+            each.nbytes for each in self.network.parameters() if each.requires_grad
+        )
 
     def _fits(self) -> bool:
         images = self.recipe.images_per_pass
         return memory.fits(self.network, self.batches, images, self.device, self.precision, self._spare_bytes())
 
     def _out_of_memory(self) -> HarnessError:
-        with self.team.alone(self.loss):
-            return memory.out_of_memory(self.network, self.batches, self.device, self.precision, self._spare_bytes())
+        self.team.part(self.loss)
+        return memory.out_of_memory(self.network, self.batches, self.device, self.precision, self._spare_bytes())
 
     def _read_losses(self) -> None:
         values = iter(torch.cat([each for _, _, each in self.unread]).tolist() if self.unread else ())

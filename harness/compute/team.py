@@ -37,6 +37,9 @@ class Team:
         """Gradients only add up in here, and are exchanged by the next pass outside."""
         return nullcontext()
 
+    def part(self, joined: nn.Module) -> None:
+        """Exchange no more gradients, even after a pass that broke off."""
+
     def share_buffers(self, network: nn.Module) -> None:
         """Give every member the leader's BatchNorm statistics."""
 
@@ -69,6 +72,10 @@ class Processes(Team):
 
     def alone(self, joined: nn.Module) -> AbstractContextManager[Any]:
         return self._accelerator.no_sync(joined)
+
+    def part(self, joined: nn.Module) -> None:
+        if isinstance(joined, nn.parallel.DistributedDataParallel):
+            joined._remove_autograd_hooks()
 
     @torch.no_grad()
     def share_buffers(self, network: nn.Module) -> None:

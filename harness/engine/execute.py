@@ -232,4 +232,5 @@ class Executor:
             console.print(f"{work.heading}: profiling", style="bold" if job.cost_only else None)
         outcome.profile = costs.stored_profile(path, job.settings, classes, self.device, seconds)
         if outcome.run and read_record(copy := outcome.run / "profile.json") != outcome.profile:
-            write_record(copy, outcome.profile)
+            with locked(outcome.run):
+                write_record(copy, outcome.profile)

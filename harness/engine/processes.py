@@ -9,13 +9,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from harness.engine.stages import Stages
-from harness.engine.worker import ORDER, STOPPED
+from harness.engine.worker import ABANDONED, BEAT_SECONDS, ORDER, STOPPED
 from harness.errors import BlockedError, HarnessError
 from harness.files import read_record
 from harness.hardware import Device, cores
@@ -90,6 +90,10 @@ class Crew:
             return
         if self.stopping or {STOPPED, -signal.SIGTERM} & set(codes):
             raise KeyboardInterrupt
+        if ABANDONED in codes:
+            raise HarnessError(
+                "this command was suspended, so the job ended. Run it again to go on from the checkpoint."
+            )
         if killed := [code for code in codes if code and code < 0]:
             hint = ", which is what the system does when memory runs out" * (-signal.SIGKILL in killed)
             raise HarnessError(
@@ -123,8 +127,13 @@ class Crew:
 
     def _await(self, members: list[subprocess.Popen[str]]) -> list[int | None]:
         """None for a member that was still waiting for one that failed."""
-        deadline = float("inf")
+        deadline, beat = float("inf"), 0.0
         while None in (codes := [member.poll() for member in members]) and time.monotonic() < deadline:
+            if time.monotonic() - beat > BEAT_SECONDS / 2:
+                beat = time.monotonic()
+                for member in members:
+                    with suppress(BrokenPipeError):
+                        os.write(member.stdin.fileno(), b".")  # type: ignore[union-attr]
             if any(codes):
                 deadline = min(deadline, time.monotonic() + GRACE_SECONDS)
             time.sleep(0.05)
@@ -133,7 +142,5 @@ class Crew:
 
 def _end_group(member: subprocess.Popen[str]) -> None:
     """With the loaders that it may have left."""
-    try:
+    with suppress(ProcessLookupError, PermissionError):
         os.killpg(member.pid, signal.SIGKILL)
-    except ProcessLookupError:
-        return

@@ -56,11 +56,10 @@ def training_identity(
 
 
 def prediction_key(settings: Settings, dataset: Dataset) -> str:
-    """All that decides a run's predictions, beyond the run itself."""
-    inputs = [dataset.fingerprint("test"), dataset.protocols[0].size, settings.run.test_batch]
-    inputs += [settings.run.test_precision] * (settings.run.test_precision != "fp32")
-    inputs += ["compiled"] * (settings.run.compile is True)
-    return digest([inputs, source_digests(PREDICTION_CODE)])[:KEY_LENGTH]
+    """All that decides a run's predictions, beyond the run itself. Unusual settings show, whatever code made them."""
+    run, inputs = settings.run, [dataset.fingerprint("test"), dataset.protocols[0].size, settings.run.test_batch]
+    manner = "-bf16" * (run.test_precision == "bf16") + f"-batch{run.test_batch}" * (run.test_batch > 1)
+    return digest([inputs, source_digests(PREDICTION_CODE)])[:KEY_LENGTH] + manner + "-compiled" * (run.compile is True)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import select
 import signal
 import sys
 import threading
@@ -14,13 +15,20 @@ from harness.errors import BlockedError
 from harness.files import write_record
 from harness.packages import use_ours
 
-ORDER, STOPPED = "stages.pickle", 130
+ORDER, STOPPED, ABANDONED = "stages.pickle", 130, 131
+BEAT_SECONDS, MOST_SILENCES = 5.0, 12
+"""Together well short of a lock's lease."""
 
 
 def _end_with_parent() -> None:
-    """It holds the run's lock, and its end closes the pipe."""
-    os.read(0, 1)
-    os._exit(1)
+    """It holds the run's lock, which it loses if it ends or is suspended. Its pipe then closes, or falls silent."""
+    silences = 0
+    while silences < MOST_SILENCES:  # Counted, since a clock would also run while Slurm suspends us both.
+        heard = select.select([0], [], [], BEAT_SECONDS)[0]
+        if heard and not os.read(0, 1024):
+            break
+        silences = 0 if heard else silences + 1
+    os._exit(ABANDONED)
 
 
 def main(folder: Path, rank: int, size: int) -> int:

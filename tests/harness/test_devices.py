@@ -3,6 +3,8 @@
 import json
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -14,6 +16,7 @@ from safetensors.torch import load_file
 from harness import InputError
 from harness.compute.models import build_network
 from harness.engine import processes
+from harness.engine.worker import ABANDONED
 from harness.hardware import Device, choose_devices
 from harness.runs import open_run
 from tests.harness.test_training import weights
@@ -133,3 +136,36 @@ def test_two_gpus_share_a_job(cli, scenes):
         for more in (("--device", "cuda:0", "--out", "a"), ("--device", "cuda:0,1", "--devices-per-job", 2))
     )
     torch.testing.assert_close(gradients(shared), gradients(alone), rtol=0, atol=1e-4)
+
+
+def test_a_worker_ends_when_its_parent_falls_silent():
+    """As when that is suspended, and its lock runs out."""
+    code = "from harness.engine import worker as w; w.BEAT_SECONDS = 0.01; w._end_with_parent()"
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
+        assert process.wait(60) == ABANDONED
+
+
+GREEDY = """
+from torch import nn
+
+class Greedy(nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        self.stem, self.head = nn.Conv2d(3, 4, 1), nn.Conv2d(4, classes, 1)
+
+    def forward(self, images):
+        def fail(gradient):
+            if len(gradient) > 1:
+                raise MemoryError
+
+        features = self.stem(images)
+        features.register_hook(fail)
+        return self.head(features)
+"""
+
+
+@pytest.mark.long
+def test_a_team_out_of_memory_in_its_backward_pass_finds_what_fits(toy):
+    Path("greedy.py").write_text(GREEDY)
+    flags = settings(steps=2, batch=4, micro_batch=2, size=32)
+    assert "It fits with --set micro_batch=1" in toy(*flags, *TEAM, rows="[{method: greedy.py}]").err

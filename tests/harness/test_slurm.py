@@ -16,6 +16,8 @@ import torch
 
 from harness import InputError
 from harness.cluster.site import read_site
+from harness.cluster.snapshot import snapshot
+from harness.filemethod.named import named_method
 from tests.harness.conftest import TOY
 from tests.harness.test_training import weights
 
@@ -187,6 +189,25 @@ def test_what_slurm_refuses_is_blocked_with_its_reason(slurm, toy):
     assert "Traceback" not in done.err
 
 
+def test_a_refused_profile_costs_no_finished_row_its_score(slurm, toy):
+    [local] = toy().rows
+    Path("slurm.yaml").write_text("resources: {gpus: 0}\nprofile: {partition: nowhere}")
+    [row] = toy("--on", "slurm").json["rows"]
+    assert (row["status"], row["measured"]["mIoU"]) == ("blocked", local["measured"]["mIoU"])
+    assert "nowhere" in row["message"]
+
+
+def test_the_copy_has_what_a_methods_file_imports_from_a_package_under_work(tmp_path, monkeypatch):
+    (tmp_path / "their_library.py").write_text("WIDTH = 4")
+    monkeypatch.syspath_prepend(tmp_path)
+    (file := tmp_path / "project/net.py").parent.mkdir()
+    file.write_text(
+        "import their_library\nfrom torch import nn\nclass Net(nn.Module):\n def __init__(self, classes): ..."
+    )
+    copy = snapshot(tmp_path / "code", [named_method(str(file))])
+    assert {path.name for path in copy.iterdir()} == {"harness", "methods", "reports", "suites", "their_library.py"}
+
+
 def test_without_slurm_it_says_so_and_a_dry_run_still_works(toy, monkeypatch):
     monkeypatch.setenv("PATH", "")
     done = toy("--on", "slurm")
@@ -196,12 +217,12 @@ def test_without_slurm_it_says_so_and_a_dry_run_still_works(toy, monkeypatch):
 
 def test_a_methods_resources_lie_over_the_sites(tmp_path):
     (path := tmp_path / "site.yaml").write_text(
-        "resources: {gpus: 2, memory_gb: 1.5, partition: 7, sbatch: {exclusive: true, nice: 5}}\n"
+        "resources: {gpus: 2, gpu_type: a100, memory_gb: 1.5, partition: 7, sbatch: {exclusive: true, nice: 5}}\n"
         "methods: {toy: {gpus: 4, hours: 0.5, sbatch: {exclusive: false}}}"
     )
     site = read_site(path, {"toy"})
     asked = site.for_method("toy").parameters()
-    assert [asked[key] for key in ("gres", "mem", "time", "partition")] == ["gpu:4", "1536M", 30, "7"]
+    assert [asked[key] for key in ("gres", "mem", "time", "partition")] == ["gpu:a100:4", "1536M", 30, "7"]
     assert asked["additional_parameters"] == {"requeue": True, "nice": "5"}
     assert site.for_profiles().gpus == 1
 
@@ -214,6 +235,7 @@ def test_a_methods_resources_lie_over_the_sites(tmp_path):
         ("methods:\n  toi: {}", r"site.yaml:2: unknown method 'toi'. Did you mean 'toy'"),
         ("resources: {hours: '2:00:00'}", r"resources.hours cannot be '2:00:00'"),
         ('resources: {qos: "a\\nrm b"}', r"resources.qos cannot be"),
+        ("resources: {sbatch: {gres: 'gpu:a100:1'}}", r"harness sets --gres itself; use `gpus` and `gpu_type`"),
         ("- 1", "is not a site file"),
     ],
 )
