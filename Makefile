@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test test-long lint benchmark openmmlab
+.PHONY: demo install test test-long lint benchmark speed gpu openmmlab
 
 demo: install
 	$(BIN)/harness run suites/demo.yaml
@@ -26,6 +26,12 @@ lint: install
 
 benchmark: install
 	$(BIN)/pytest tests/benchmarks -m benchmark -s
+
+speed: install openmmlab
+	$(BIN)/python -m tests.benchmarks.peers
+
+gpu: install
+	$(BIN)/pytest -m gpu tests --tb=long --durations=5
 
 # The reference for parity tests and the peer in benchmarks. It needs an older torch, and so its own environment.
 openmmlab: .openmmlab/installed

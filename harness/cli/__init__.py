@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-import importlib.util
+import importlib
+import io
 import sys
 
 import typer
@@ -16,14 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_COMMANDS = "run report compare score profile predict export data methods schema openmmlab fetch jobs submit site check"
-for name in _COMMANDS.split():
-    if importlib.util.find_spec(f"{__name__}.{name}"):
-        importlib.import_module(f"{__name__}.{name}").register(app)
+_MODULES = "run report compare score profile predict export data methods schema openmmlab fetch jobs submit site check"
+for name in _MODULES.split():
+    importlib.import_module(f"{__name__}.{name}").register(app)
 
 
 def main(args: list[str] | None = None) -> None:
     """Exits with 0 when done, 1 when a job failed or is blocked, and 2 on bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of a class's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args, prog_name="harness")
     except HarnessError as error:
