@@ -31,6 +31,7 @@ def profile_identity(settings: Settings, classes: int) -> dict[str, str]:
     inputs = {key: plain.get(key) for key in ("size", "pad", "mean", "std")}
     options = settings.options.model_dump(mode="json")
     network = [method.name, options, inputs, classes, settings.run.pretrained is not False]
+    network += ["compiled"] * (settings.run.compile is True)
     code = method.build if method.adapter else method_digests(method, "harness.compute.profile")
     return {"network": digest(network), "code": digest(code)}
 

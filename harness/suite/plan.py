@@ -142,9 +142,9 @@ def _cell(table: Table, row: int, column: Column, request: Request, scale: float
     return Cell(table, row, column, jobs, departures, other_network, limits if chooses else None)
 
 
-def make_plan(suite: Suite, request: Request) -> list[Cell]:
+def make_plan(suite: Suite, request: Request, sizes: Sizes | None = None) -> list[Cell]:
     """It is empty where only datasets to describe are chosen."""
-    sizes = Sizes(request.data)
+    sizes = sizes or Sizes(request.data)
     suite = on_your_data(suite, request.only, sizes, request.preset == "smoke")
     datasets = {column.dataset for table in suite.tables for column in table.columns}
     datasets |= {each.entry.dataset for each in suite.subjects if each.entry.dataset}

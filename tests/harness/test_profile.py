@@ -2,8 +2,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from harness.engine.costs import profile_identity
 from harness.nn import declare_macs
 from harness.nn.cost import count_macs
+from harness.registry import find_method
+from harness.settings import layer, resolve
 
 
 def test_layers_and_attention_are_counted_apart():
@@ -34,3 +37,9 @@ def test_published_networks_have_their_exact_size(cli, method, count):
     costs = cli("profile", method, "--seconds", 0, "--json").json
     assert (costs["params"], costs["fps"]) == (count, None)
     assert costs["gflops"] < costs["gflops_full"]
+
+
+def test_only_a_compiled_network_has_another_profile():
+    settings = (resolve(find_method("fcn"), [layer({"compile": each}, "")], "") for each in ("auto", False, True))
+    auto, eager, compiled = (profile_identity(each, 2)["network"] for each in settings)
+    assert auto == eager != compiled
