@@ -12,6 +12,12 @@ rows:
   - label: DeepLabV3+
     method: deeplabv3plus
     about: {Encoder: MobileNetV2}
+  - label: SegFormer
+    method: segformer
+    about: {Encoder: MiT-B0}
+  - label: UWSegFormer
+    method: uwsegformer
+    about: {Encoder: MiT-B0 + UIQA}
   - label: Swin + MAA
     method: swin-maa
     about: {Encoder: Swin-T}
