@@ -32,7 +32,7 @@ def find_python(named: Path | None) -> Path:
         command = shlex.join(["harness", "openmmlab", "install", *([str(named)] if named else [])])
         raise BlockedError(
             f"there is no OpenMMLab environment at {place}. Make it with `{command}`, "
-            f"or name yours with {VARIABLE}=FOLDER or --set openmmlab=FOLDER."
+            f"or name yours with {VARIABLE}=FOLDER or in the row's setting openmmlab."
         )
     return python
 

@@ -1,5 +1,6 @@
 """A stored run as a function of new images."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.adapters.description import describe, known_options
+from harness.adapters.environment import FOLDER, VARIABLE
 from harness.adapters.options import ConfigOptions
 from harness.adapters.process import options_of, start
 from harness.adapters.splits import write_image
@@ -24,6 +26,11 @@ def _trusted(run: StoredRun) -> Settings:
 
     The same config and fork are sought among those that this user has run, and then among the installed configs.
     """
+    if FOLDER.exists() and not os.environ.get(VARIABLE) and Path.cwd().is_relative_to(run.folder.resolve()):
+        raise InputError(
+            f"{FOLDER.absolute()} is part of the run, so its interpreter is not started. "
+            f"Work from another folder, or name an environment with {VARIABLE}=FOLDER."
+        )
     code, name = run.facts["identity"]["code"], options_of(run.settings).config
     wanted = {key: code[key] for key in ("config", "fork")}
 

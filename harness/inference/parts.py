@@ -13,8 +13,9 @@ from harness.engine.pretrained import existing, pretrained_files
 from harness.errors import BlockedError, InputError, unknown
 from harness.filemethod.model import FileOptions
 from harness.filemethod.stored import FOLDER as METHOD_FOLDER
-from harness.files import atomic, file_digest
+from harness.files import atomic, file_digest, read_record
 from harness.inference.usage import ENHANCER, USAGE, Usage, read_usage
+from harness.registry import enhancers
 from harness.runs import StoredRun, open_run
 from harness.settings import Layer, Settings, keys_of, layer, resolve
 from harness.weights import WEIGHTS, WeightsInfo, bundle_path, bundled_files, check_frozen, read_info
@@ -73,7 +74,12 @@ class Parts:
         if not run.enhancer:
             return None
         if run.enhancer_weights and "enhancer_weights" in self.changed:
-            return existing(run.enhancer_weights, "enhancer_weights")
+            given, own = existing(run.enhancer_weights, "enhancer_weights"), folder / ENHANCER
+            if own.is_file() and file_digest(own) != file_digest(given):
+                raise InputError(
+                    f"{folder} was trained behind {own}, and {given} is another file. Leave out the --set."
+                )
+            return given
         trained = folder.absolute().parent / "enhanced" / str(self.run.facts["identity"]["enhancer"]) / WEIGHTS
         for path in (folder / ENHANCER, run.enhancer_weights or trained):
             if path.is_file():
@@ -104,13 +110,29 @@ def refuse_adapter(parts: Parts) -> None:
         raise InputError(f"{method.name} runs cannot be exported or bundled here. Use OpenMMLab's MMDeploy.")
 
 
+def _check_contents(parts: Parts) -> None:
+    """A run's links and recorded paths may lead to any file of this machine, and a bundle is made to be passed on."""
+    run = parts.run
+    check_frozen(run.weights, parts.info.frozen, parts.frozen)
+    for path in (run.history, run.folder / USAGE):
+        read_record(path)
+    if (code := run.folder / METHOD_FOLDER).is_symlink():
+        raise InputError(f"{code} is a link, and a bundle takes no folder from elsewhere. Put a copy in its place.")
+    if parts.enhancer:
+        import torch
+
+        from harness.compute.enhance import load_enhancer
+
+        load_enhancer(enhancers()[str(parts.settings.run.enhancer)], parts.enhancer, torch.device("cpu"))
+
+
 def make_bundle(parts: Parts, out: Path | None) -> dict[str, Any]:
     """Add what the run needs from elsewhere to it, or to a new copy without its results."""
     run = parts.run
     refuse_adapter(parts)
     if out and out.exists():
         raise InputError(f"{out} exists already. Give --out a new folder.")
-    check_frozen(run.weights, parts.info.frozen, parts.frozen)
+    _check_contents(parts)
     needed = {bundle_path(Path(WEIGHTS), parts.info.frozen[role]): path for role, path in parts.frozen.items()}
     needed |= {Path(ENHANCER): parts.enhancer} if parts.enhancer else {}
     if not out:

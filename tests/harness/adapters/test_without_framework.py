@@ -1,6 +1,7 @@
 """What the adapters do before, and without, OpenMMLab's interpreter."""
 
 import ast
+import json
 import os
 import sys
 from dataclasses import replace
@@ -43,6 +44,20 @@ def test_an_interpreter_that_dies_is_reported(toy):
     Path("python").chmod(0o755)
     [row] = toy(rows="[{method: mmseg, set: {openmmlab: python}}]").json["rows"]
     assert (row["status"], "ended with status 3" in row["message"]) == ("failed", True)
+
+
+def test_an_interpreter_inside_a_run_is_not_started(cli, toy, scenes, monkeypatch):
+    monkeypatch.delenv("HARNESS_OPENMMLAB", raising=False)
+    monkeypatch.chdir(toy().rows[0]["run"])
+    record = json.loads(Path("run.json").read_text())
+    record["identity"] |= {"method": "mmseg", "code": {"config": "", "fork": ""}}
+    Path("run.json").write_text(json.dumps(record | {"settings": {}}))
+    python = Path(".openmmlab/bin/python")
+    python.parent.mkdir(parents=True)
+    python.write_text("#!/bin/sh\ntouch ran")
+    python.chmod(0o755)
+    done = cli("predict", ".", scenes / "val/images")
+    assert (done.code, "is part of the run" in done.err, Path("ran").exists()) == (2, True, False)
 
 
 def test_install_goes_on_after_a_failure_and_leaves_other_folders_alone(cli, monkeypatch):

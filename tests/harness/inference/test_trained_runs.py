@@ -116,6 +116,25 @@ def test_a_moved_run_applies_its_enhancer_also_in_onnx(cli, toy, scenes, offered
     assert_predicts_as_scored(run, scenes, stored)
 
 
+def test_a_bundle_neither_replaces_the_enhancer_nor_takes_in_other_files(cli, toy, offered):
+    offered["negative"] = NEGATIVE
+    for name in ("negative", "other"):
+        Model(Negative(), WeightsInfo(name, [], False, {})).save(Path(name))
+    run = Path(toy("--set", "enhancer=negative", "--set", "enhancer_weights=negative").rows[0]["run"])
+    assert "is another file" in cli("export", run, "--bundle", "--set", "enhancer_weights=other").err
+    assert (run / "enhancer.weights").read_bytes() == Path("negative").read_bytes()
+
+    Path("private").mkdir()
+    Path("private/notes").write_text("mine")
+    for name, target in {"training.json": "private/notes", "method": "private", "enhancer.weights": None}.items():
+        copy = shutil.copytree(run, Path(f"with {name}"), ignore=shutil.ignore_patterns(name))
+        if target:
+            (copy / name).symlink_to(Path(target).absolute())
+        else:
+            Path("negative").write_text("mine")  # At the path that the run records.
+        assert (cli("export", copy, "--bundle", "--out", "bundle").code, Path("bundle").exists()) == (2, False)
+
+
 def test_a_bundle_works_without_the_frozen_file_and_takes_no_other(cli, toy, scenes):
     for seed, name in enumerate(("stem", "other")):
         torch.manual_seed(seed)
