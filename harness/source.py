@@ -54,7 +54,20 @@ def may_be_edited(module: str) -> bool:
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or not (path := locate(module)):
         return False
-    return top in _OURS or not {"site-packages", "dist-packages"} & {*path.parts}
+    return top in _OURS or not is_library(path)
+
+
+def is_library(path: Path) -> bool:
+    """Whether an installer put this file there, also with `pip install --target`."""
+    return bool({"site-packages", "dist-packages"} & {*path.parts}) or any(
+        path.relative_to(folder).parts[0] in _installed_in(folder) for folder in path.parents if str(folder) in sys.path
+    )
+
+
+@cache
+def _installed_in(folder: Path) -> set[str]:
+    lines = (line for record in folder.glob("*.dist-info/RECORD") for line in record.read_text("utf-8").splitlines())
+    return {line.partition(",")[0].partition("/")[0] for line in lines}
 
 
 def locate(module: str) -> Path | None:

@@ -67,6 +67,8 @@ def stored_method(run: Path, facts: Mapping[str, Any], trusted: str | Path | Non
         record = _Record.model_validate(facts[KEY])
         if any(not key.isidentifier() or key[0] == "_" or hasattr(Options, key) for key in record.options):
             raise ValueError
+        if Path(record.entry).is_absolute() or os.pardir in Path(record.entry).parts:
+            raise ValueError
     except (ValidationError, ValueError):
         raise InputError(f"{place} is damaged under '{KEY}'. Copy the run again.") from None
     copy = run / FOLDER / record.entry

@@ -185,6 +185,28 @@ def test_a_package_in_its_working_folder_names_the_run_and_a_library_does_not(cl
     assert not [name for name in names if name.startswith(("timm", "torch"))]
 
 
+def test_a_library_in_a_folder_of_any_name_does_not_name_the_run(cli, monkeypatch):
+    write({"net/net.py": f"import vendored, inhouse\n{NET}", "lib/vendored/__init__.py": "", "lib/inhouse.py": ""})
+    write({"lib/vendored-1.dist-info/RECORD": "vendored/__init__.py,,\n"})
+    monkeypatch.syspath_prepend(Path("lib").absolute())
+    assert {"vendored", "inhouse"} & {*method_digests(named_method("net/net.py"))} == {"inhouse"}
+
+
+@pytest.mark.parametrize("statement", ["from hidden import WIDTH", "from hidden_folder.sizes import WIDTH"])
+def test_a_module_that_only_a_change_to_the_path_finds_is_refused(cli, monkeypatch, statement):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write(
+        {"net.py": f"import sys\nsys.path.append('lib')\nimport numpy\n{statement}\n{WIDENED}", "lib/numpy/a.txt": ""}
+    )
+    write({"lib/hidden.py": "WIDTH = 5", "lib/hidden_folder/sizes.py": "WIDTH = 5"})
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"'hidden\w*' is found only by a change to sys\.path"):
+            width_of(settings_of("net.py"))
+    sys.path.append(str(Path("lib").absolute()))
+    assert statement.split()[1] in method_digests(named_method("net.py"))
+    assert width_of(settings_of("net.py")) == 5
+
+
 def test_settings_reach_another_process_with_their_code(cli):
     write({"own/net.py": f"from sizes import WIDTH\n{WIDENED}", "own/sizes.py": "WIDTH = 5"})
     settings = settings_of("own/net.py", width=7)
@@ -290,6 +312,15 @@ def test_a_name_in_a_run_is_never_taken_for_a_file(moved):
     record["identity"]["method"] = "moved/method/methods/net.py"
     (moved / "run.json").write_text(json.dumps(record))
     with pytest.raises(InputError, match="unknown method"):
+        _ = open_run(moved).settings
+
+
+@pytest.mark.parametrize("entry", ["../../net.py", "/net.py"])
+def test_a_run_cannot_pass_another_file_off_as_its_copy(moved, entry):
+    record = json.loads((moved / "run.json").read_text())
+    record["method_file"]["entry"] = entry
+    (moved / "run.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="is damaged"):
         _ = open_run(moved).settings
 
 
