@@ -34,7 +34,7 @@ def _scores(table: Table, column: Column) -> Iterator[Chart]:
     if entries:
         entries.sort(key=lambda each: -each.interval.value)
         axis = f"{metric}, with its 95% interval over {entries[0].interval.covers}"
-        note = "A rank is one more than the number of rows that are clearly better."
+        note = "A rank is one more than the number of rows that are clearly better, with each pair judged alone."
         yield Chart(f"{metric} and rank", plots.intervals(entries, axis), note)
 
 

@@ -12,7 +12,7 @@ from harness.suite.plan import Cell
 from harness.suite.schema import COSTS
 
 Outcomes = Mapping[str, Outcome]
-_TIMED_ALIKE = ("device", "precision", "batch")
+_TIMED_ALIKE = ("device", "precision", "batch", "compiled")
 
 
 def cell_estimates(cell: Cell, by_job: Outcomes) -> dict[str, Estimate]:
@@ -47,7 +47,8 @@ def _gap(cell: Cell, rival: Cell, metric: str, by_job: Outcomes) -> Interval | N
         ours, theirs = (cell_estimates(each, by_job).get(metric) for each in (cell, rival))
         return difference(ours, theirs) if ours and theirs and not mismatch(ours, theirs) else None
     first, second = (_measure(each, metric, by_job) for each in (cell, rival))
-    timed = {tuple(by_job[each.jobs[0].id].profile.get(key) for key in _TIMED_ALIKE) for each in (cell, rival)}
+    profiles = (by_job[each.jobs[0].id].profile for each in (cell, rival))
+    timed = {tuple(profile.get(key) or None for key in _TIMED_ALIKE) for profile in profiles}
     return _minus(first, second) if first and second and (metric != "fps" or len(timed) == 1) else None
 
 
@@ -93,7 +94,7 @@ def _verdict(claim: Claim, metric: str, column: Mapping[str, Cell], by_job: Outc
         if len(cell.jobs) == 1:
             verdict["reason"] += " Each row was trained once, so the luck of training is not covered."
         if cell.table.spec.chosen_on_test:
-            verdict["reason"] += " Unlike the published scores, ours are not of the best checkpoint on the test set."
+            verdict["reason"] += " Unlike the published scores, ours are not of a checkpoint chosen on the test set."
     comparisons = [{"against": label, **vars(gap), "published": published.get(label)} for label, gap in gaps.items()]
     return {**verdict, "comparisons": comparisons}
 

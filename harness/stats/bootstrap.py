@@ -31,6 +31,15 @@ def _reach(amounts: np.ndarray) -> float:
     return student(freedom) * float(unbiased.sum() / seen.sum()) ** 0.5
 
 
+def _lone_moves(shares: np.ndarray) -> np.ndarray:
+    """(RESAMPLES, classes). A class in one image has no spread to resample, and a lead on it would pass for certain.
+
+    All results move the same way, in proportion, so a difference in such a class is as unsure as it is large.
+    """
+    signs = 2 * np.random.RandomState(0).randint(2, size=(len(shares), RESAMPLES), dtype=np.int32).T - 1
+    return signs * (shares - 0.5)
+
+
 def estimate(evidence: Evidence, among: np.ndarray | None = None) -> dict[str, Estimate]:
     """By name, each score that is defined and has an interval.
 
@@ -48,7 +57,8 @@ def estimate(evidence: Evidence, among: np.ndarray | None = None) -> dict[str, E
             continue
         # A class that a resample lacks keeps its score. Dropping it would shift the mean by its distance from the rest.
         drawn = resamples(len(among)).astype(np.float32) @ held.astype(np.float32) > 0
-        shifts = 100 * np.where(drawn, shares[1:] - shares[0], 0)[:, ~np.isnan(shares[0])].mean(1)
+        moves = np.where(held.sum(0) == 1, _lone_moves(shares[0]), np.where(drawn, shares[1:] - shares[0], 0))
+        shifts = 100 * moves[:, ~np.isnan(shares[0])].mean(1)
         stored = shifts.astype(np.float16).astype(np.float64)
         estimates[name] = Estimate((value,), stored, _reach(amounts[name][among]), evidence.protocol, evidence.truth)
     return estimates

@@ -26,6 +26,11 @@ def _lead(claim: Claim, metric: str, gap: Interval) -> Interval:
     return Interval(way * gap.value + claim.within, low, high, gap.covers)
 
 
+def _side(lead: Interval) -> int:
+    """Exact counts leave no doubt, so a tie is against the claim."""
+    return lead.sign or -(lead.covers == EXACT)
+
+
 def _describe(claim: Claim, metric: str, rival: str, gap: Interval, rivals: int) -> str:
     form = "{:+,.0f}" if "params" in metric else "{:+.2f}"
     value, low, high = (form.format(each) for each in (gap.value, gap.low, gap.high))
@@ -46,11 +51,11 @@ def judge(claim: Claim, metric: str, gaps: Mapping[str, Interval], departures: S
     A claim holds if it holds against every rival, and one rival can contradict it.
     """
     leads = {rival: _lead(claim, metric, gap) for rival, gap in gaps.items()}
-    signs = {lead.sign for lead in leads.values()}
+    signs = set(map(_side, leads.values()))
     missing = [rival for rival in claim.beats if rival not in gaps]
     if not gaps:
         return not_tested(f"There is no comparable {metric} for {some(missing)}.")
-    rival = min(leads, key=lambda name: (leads[name].sign, leads[name].value))
+    rival = min(leads, key=lambda name: (_side(leads[name]), leads[name].value))
     finding = _describe(claim, metric, rival, gaps[rival], len(gaps))
     other = f"The protocol differs: {'; '.join(departures)}. " if departures else ""
     if missing and -1 not in signs:

@@ -36,7 +36,7 @@ claims:
     within: 0.5
 published_notes:
   - text: >-
-      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      The published scores are those of chosen checkpoints. One was scored every 4,000 iterations on the validation
       set, which is also the test set.
     source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
     metrics: mIoU

@@ -28,7 +28,7 @@ rows:
 notes:
   - Under the paper preset, the published scores stand beside our best on the test set; our plain mIoU chooses nothing.
 claims:
-  - text: mIoU rises with the number of heads, up to four
+  - text: Four heads give a higher mIoU than fewer
     where: Section 4.2
     row: 4 heads
     beats: [1 head, 2 heads, 3 heads]
@@ -38,7 +38,7 @@ claims:
     beats: 5 heads
 published_notes:
   - text: >-
-      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      The published scores are those of chosen checkpoints. One was scored every 4,000 iterations on the validation
       set, which is also the test set.
     source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
     metrics: mIoU

@@ -123,7 +123,7 @@ claims:
     columns: DUT
 published_notes:
   - text: >-
-      The published scores are those of the best checkpoint. One was scored every 4,000 iterations on the validation
+      The published scores are those of chosen checkpoints. One was scored every 4,000 iterations on the validation
       set, which is also the test set.
     source: SAWRJJ/UWSegFormer at b61fa45, tools/getAllMIoU.py
     metrics: mIoU

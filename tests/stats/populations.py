@@ -45,7 +45,7 @@ def object_population(shares, images=30_000, seed=0):
 
 
 def draw(population, chosen):
-    """`chosen` are distinct images."""
+    """For objects, `chosen` must be distinct images."""
     if isinstance(population, Pixels):
         return replace(population, counts=population.counts[:, :, chosen])
     numbers = np.full(population.images, -1)

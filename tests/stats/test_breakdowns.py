@@ -92,7 +92,7 @@ def test_curves_and_error_counts_equal_hotcocos(tmp_path, seed):
 
 def test_nothing_found_and_nothing_to_find(tmp_path):
     result, _ = analyse(*box_case(tmp_path, [(0, 1, (0, 0, 40, 40))], []))
-    assert (result["intervals"]["mAP"], by_kind(result, "count")["missed"]) == ([0, 0], 1)
+    assert (result["intervals"]["mAP"], by_kind(result, "count")["missed"]) == ([0, 100], 1)
     result, _ = analyse(*box_case(tmp_path, [], [(0, 1, (0, 0, 40, 40), 1)]))
     assert (result["intervals"], by_kind(result, "count")["false object"]) == ({}, 1)
     json.dumps(result, allow_nan=False)

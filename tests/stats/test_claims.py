@@ -127,6 +127,8 @@ def test_costs(judged):
     small, large = profiled(10, 30), profiled(11, 20)
     assert [verdict("params", small, large), verdict("params", large, small)] == ["holds", "contradicted"]
     assert [verdict("fps", small, large), verdict("fps", large, small)] == ["holds", "contradicted"]
+    assert verdict("params", small, small) == "contradicted"
+    assert verdict("fps", small, [Outcome("done", profile=large[0].profile | {"compiled": True})]) == NOT_TESTED
     assert verdict("fps", small, profiled(11, 29)) == "too close to call"
     assert verdict("fps", small, profiled(11, 20, "gpu")) == NOT_TESTED
     assert verdict("params", small, large, changes=parse_changes(["steps=10"])) == "holds"

@@ -1,13 +1,17 @@
 """Intervals, differences and ranks: against scipy, by hand, and by their coverage."""
 
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from harness.engine.scored import run_dataset
 from harness.errors import InputError
+from harness.runs import open_run
+from harness.scoring.score import score_with_evidence
 from harness.scoring.scores import as_given, mean_percent
 from harness.scoring.semantic import Pixels
 from harness.stats.bootstrap import estimate, resamples
@@ -53,6 +57,15 @@ def test_a_resample_without_a_class_does_not_move_the_mean():
     true = np.array([[100, 100]] * 2 + [[100, 0]] * 8)
     assert (resamples(10)[:, :2].sum(1) == 0).sum() > 50
     assert estimate(pixels(true * [0.9, 0.1], true))["mIoU"].interval.ends == pytest.approx([50, 50])
+
+
+@pytest.mark.parametrize("images", [1, 30])
+def test_a_lead_in_a_class_that_one_image_holds_is_never_clear_by_itself(images):
+    true = np.array([[100, 100]] + [[100, 0]] * (images - 1))
+    lucky, unlucky = (estimate(pixels(true * [0.8, share], true))["mIoU"] for share in (0.9, 0.1))
+    gap = difference(lucky, unlucky)
+    assert (gap.value, gap.sign, shared_ranks([lucky, unlucky])) == (pytest.approx(40), 0, [1, 1])
+    assert difference(lucky, lucky).ends == [0, 0]
 
 
 def test_an_interval_stays_between_0_and_100():
@@ -153,3 +166,20 @@ def test_coverage(population, shares, metric, images, trials):
     found = coverage(population(shares), metric, images, trials)
     print("\n{:.1f} (percentile {:.1f}); paired {:.1f} (percentile {:.1f})".format(*found.ravel()))
     assert 93 <= found[:, 0].min() <= found[:, 0].max() <= 99
+
+
+@pytest.mark.long
+def test_coverage_with_a_real_run_as_the_population(real_data):
+    if not (folder := os.environ.get("HARNESS_TEST_RUN")):
+        pytest.skip("needs a finished run on SUIM: set HARNESS_TEST_RUN to its folder")
+    run = open_run(folder)
+    evidence = score_with_evidence(run_dataset(run, {"suim": real_data / "suim"}), "test", run.scored()[0])[1]
+    true, rng, covered = estimate(evidence)["mIoU"].value, np.random.default_rng(1), []
+    population = replace(evidence, protocols=evidence.protocols[:1], per_image=(False,), counts=evidence.counts[:1])
+    for _ in range(2000):
+        found = estimate(draw(population, rng.integers(evidence.images, size=evidence.images)))["mIoU"]
+        low, high = found.value + np.quantile(found.shifts, [0.025, 0.975])
+        covered.append([found.interval.low <= true <= found.interval.high, low <= true <= high])
+    ours, percentile = 100 * np.mean(covered, 0)
+    print(f"\n{run.method} at {true:.1f} mIoU: {ours:.1f} (percentile {percentile:.1f})")
+    assert ours >= max(90, percentile)
