@@ -57,14 +57,14 @@ def report(
     from harness.cli.reporting import build_report, report_path, write_page, write_text
     from harness.cli.run import make_request
     from harness.describe.run import describe
-    from harness.engine.recall import recall
+    from harness.engine.recall import RecordedSizes, recall
     from harness.engine.rows import json_results
     from harness.progress import console
     from harness.suite.plan import make_plan
 
     request = make_request(context.params)
     loaded, words = _load(suite, vary or [], request)
-    cells = make_plan(loaded, request)
+    cells = make_plan(loaded, request, RecordedSizes(request.data, out=request.out))
     outcomes = recall(cells, request)
     built = build_report(loaded, request, cells, outcomes, words, command_line, image or ())
     _check_images(built, image or [])

@@ -50,7 +50,9 @@ def recall_profiles(
         with suppress(HarnessError):
             classes = counts.get(labelling(job)) or datasets.class_count(job)
             if outcome.run and (own := read_record(copy := outcome.run / "profile.json")):
-                profiles = {copy: own, **profiles}
+                # The method's code may since have come to build another network than the one that was scored.
+                alike = {path: each for path, each in profiles.items() if _counts(each) == _counts(own)}
+                profiles = {copy: own, **alike}
             wanted = costs.profile_identity(job.settings, classes) if profiles else {}
             facts = read_record(Run(outcome.run).record) if outcome.run else None
             options[key] = [
@@ -65,6 +67,10 @@ def recall_profiles(
         return current, devices[profile["device"]], profile["device"], path.stat().st_mtime
 
     return {key: max(found, key=merit)[1:] for key, found in options.items() if found}
+
+
+def _counts(profile: Profile) -> list[Any]:
+    return [profile.get(key) for key in ("params", "gflops")]
 
 
 def labelling(job: Job) -> tuple[str, str, str]:

@@ -16,14 +16,16 @@ from harness.engine.matching import Match, Matcher, RecordedData, recorded_data
 from harness.engine.outcome import Outcome
 from harness.engine.profiles import labelling, recall_profiles
 from harness.engine.scored import scoring_code, stored_result
-from harness.engine.store import prediction_key
+from harness.engine.store import KEY_LENGTH, prediction_key
 from harness.errors import BlockedError, HarnessError, some
 from harness.files import read_record
 from harness.locks import BusyError, locked
+from harness.method import Task
 from harness.progress import console
 from harness.runs import StoredRun
 from harness.settings import PATH_KEYS
 from harness.suite.plan import Cell, Job, Request, distinct_jobs
+from harness.suite.yours import Facts, Sizes
 
 
 @dataclass
@@ -78,6 +80,23 @@ def recall(cells: Sequence[Cell], request: Request) -> dict[str, Outcome]:
     return dict(outcomes)
 
 
+@dataclass
+class RecordedSizes(Sizes):
+    """A suite that is fitted to the user's data is planned from the latest run on it, where the data is gone."""
+
+    out: Path = Path()
+
+    def of(self, name: str, task: Task | None) -> Facts:
+        gone = name in self.data and not self.data[name].exists()
+        found = (None, None) if gone else super().of(name, task)
+        paths = [] if found[1] else self.out.glob("*/run.json")
+        for path in sorted(paths, key=lambda path: -path.stat().st_mtime):
+            if (data := _record(path).get("data")) and data["name"] == name and not data["generated"]:
+                held_out = any("held out" in each for each in data["departures"])
+                return found[0], data["images"]["train"] + (data["images"]["val"] if held_out else 0)
+        return found
+
+
 def _record(path: Path) -> dict[str, Any]:
     """One unreadable run must not cost the report of the others."""
     try:
@@ -110,7 +129,7 @@ def _candidates(
         elif tests := _tests(run, job, at_hand):
             found += [_Candidate(run, match, *test) for test in tests]
         else:
-            misses.append((0, run.folder, "has no result on this test split"))
+            misses.append((0, run.folder, "has no result on this test split with these test settings"))
     return found, misses
 
 
@@ -123,9 +142,18 @@ def _tests(run: StoredRun, job: Job, at_hand: Dataset | None) -> list[tuple[Path
         if data:
             today = run.predictions(prediction_key(job.settings, data), data.task)
             current = today.parent == folder
+            if not current and _manner(folder, run) != _manner(today.parent):
+                continue
             if result["data"]["test_fingerprint"] == data.fingerprint("test") if result else current and today.exists():
                 tests.append((folder, data, current))
     return tests
+
+
+def _manner(test: Path, run: StoredRun | None = None) -> str:
+    """The precision, batch and compilation that a folder's name ends in. Release 0.1.0 named none of them."""
+    settings = run.facts["settings"] if run else {}
+    batch = 1 if "test_precision" in settings else settings.get("test_batch", 1)
+    return test.name.removeprefix("test-")[KEY_LENGTH:] or f"-batch{batch}" * (batch > 1)
 
 
 def _trained_alike(job: Job) -> Hashable:

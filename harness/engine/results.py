@@ -57,9 +57,10 @@ def _details(cell: Cell, outcome: Outcome) -> dict[str, str]:
             " (quartiles {:.3g} to {:.3g})".format(*profile["fps_quartiles"]) if profile["fps_quartiles"] else ""
         )
         found = "" if profile["detections"] is None else f", {profile['detections']} detections"
+        manner = ", compiled" if profile.get("compiled") else ""
         details["FPS"] = (
             f"{profile['fps']:.3g}{quartiles}, median of {profile['passes']} passes on {profile['device']}; "
-            f"{profile['precision']}, batch {profile['batch']}, {profile['size']}, random weights{found}"
+            f"{profile['precision']}{manner}, batch {profile['batch']}, {profile['size']}, random weights{found}"
             + ("; costs leave out the enhancer" if run.enhancer else "")
         )
     return details

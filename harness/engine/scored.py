@@ -35,7 +35,7 @@ def evidence_file(predictions: Path) -> Path:
 
 
 def stored_result(dataset: Dataset, predictions: Path) -> dict[str, Any]:
-    """From the prediction files alone."""
+    """From the prediction files alone. An earlier result with other scores is kept beside the new one."""
     path, key = predictions.with_name("result.json"), scoring_key(dataset, predictions)
     result = read_record(path)
     if not result or result["key"] != key or not evidence_file(predictions).exists():
@@ -44,6 +44,8 @@ def stored_result(dataset: Dataset, predictions: Path) -> dict[str, Any]:
         found, evidence = analyse(dataset, predictions)
         save_evidence(evidence_file(predictions), evidence)
         store_previews(dataset, predictions)
+        if result and result["metrics"] != found["metrics"]:
+            write_record(path.with_name(f"result-{digest(result)[:12]}.json"), result)
         result = {"key": key, "code": scoring_code(), **found, "data": data_record(dataset)}
         write_record(path, result)
     return result

@@ -123,6 +123,51 @@ def test_older_code_is_shown_and_marked_until_a_current_run_exists(report):
     assert by_label(report("--json"))["Good"]["run"] == str(new)
 
 
+@pytest.mark.parametrize("change", ["test_precision=bf16", "test_batch=4", "compile=true"])
+def test_predictions_made_in_another_manner_are_not_the_rows(report, change):
+    def found(*flags):
+        return [row["measured"].get("mIoU") for row in report("--only", "Good", "--json", *flags).rows]
+
+    usual = found()
+    assert found("--set", change) == [None]
+    request = Request(only=["Good"], data={"own": Path("data")}, changes=parse_changes([change]))
+    (run,) = store("suite.yaml", request, shift=9)
+    assert found() == usual != found("--set", change) != [None]
+    for folder in list(run.glob("test-*")):  # As older code would have named them.
+        folder.rename(run / f"test-{'0' * 12}{folder.name[17:]}")
+    assert found() == usual != found("--set", change) != [None]
+
+
+def test_scoring_again_keeps_an_earlier_result_that_differs(report):
+    (path,) = Path(by_label(report("--json"))["Good"]["run"]).glob("test-*/result.json")
+    rewrite(path, lambda record: record.update(key="older", metrics={"mIoU": 1.5}))
+    earlier = json.loads(path.read_text())
+    assert by_label(report(*DATA, "--json"))["Good"]["measured"]["mIoU"] > 1.5
+    assert [json.loads(each.read_text()) for each in path.parent.glob("result-*.json")] == [earlier]
+
+
+def test_costs_are_those_of_the_network_that_was_scored(report):
+    row = by_label(report("--json"))["Good"]
+    (path,) = Path("runs/profiles").iterdir()
+    own = json.loads(path.read_text()) | {"code": "older", "params": 7}
+    Path(row["run"], "profile.json").write_text(json.dumps(own))
+    row = by_label(report("--json"))["Good"]
+    assert (row["measured"]["params"], row["stale"]) == (7, ["profiled by older code"])
+
+
+def test_a_suite_that_is_fitted_to_the_data_is_reported_without_it(report):
+    Path("suite.yaml").write_text(
+        "dataset: my-data\nepochs_at: 1000\nset: {epochs: 80, holdout: 0.25}\nrows: [{label: Mine, method: unet}]"
+    )
+    shutil.rmtree("runs")
+    shutil.rmtree("data/val")
+    shutil.rmtree("data/annotations")
+    store("suite.yaml", Request(data={"own": Path("data")}))
+    assert scored(report(*DATA, "--json")) == ["Mine"]
+    shutil.rmtree("data")
+    assert scored(report(*DATA, "--json")) == ["Mine"]
+
+
 def test_seeds_are_shown_only_when_all_are_there(report):
     flags = "--only", "Good", "--seeds", "2", "--json"
     (row,) = report(*flags).rows
