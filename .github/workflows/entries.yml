@@ -14,7 +14,7 @@ jobs:
     env:
       HARNESS_DATA: ${{ github.workspace }}/truth
     steps:
-      - name: Take the checker from the base branch, so that a pull request cannot change it
+      - name: Take the checker from the base branch
         uses: actions/checkout@v4
         with:
           ref: ${{ github.event.pull_request.base.sha }}
@@ -33,11 +33,7 @@ jobs:
         run: |
           pip install --index-url https://download.pytorch.org/whl/cpu 'torch<2.15' torchvision
           pip install ./trusted
-      - uses: actions/cache@v4
-        with:
-          path: truth
-          key: truth-${{ github.run_id }}
-          restore-keys: truth-
+      # The truth is never cached: an earlier push to the same pull request could have written that cache.
       - name: Unpack the datasets that harness cannot download
         if: vars.TRUTH_URL != ''
         env:

@@ -13,6 +13,8 @@ from harness.suite.schema import DatasetName
 
 FORMAT = 1
 BUDGET_SLACK = 0.05
+NEARLY_TRUTH = 99.9
+"""Predictions that score this much would publish the labels."""
 LOCAL_PATH = re.compile(r"""(?:^|[\s='"(\[,])((?:/[\w.-]+/|~\w*/|[A-Za-z]:[\\/]|\\\\\w|file://)\S*)""")
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from harness.errors import InputError, some
 from harness.files import read_text
 from harness.leaderboard.archive import read_header
-from harness.leaderboard.entry import FORMAT, Entry
+from harness.leaderboard.entry import FORMAT, NEARLY_TRUTH, Entry
 from harness.scoring.scores import HEADLINE
 from harness.settings import explain
 from harness.stats.estimate import Estimate
@@ -117,8 +117,10 @@ def open_entry(folder: Path) -> StoredEntry:
         faults.append("its scores are of other data than it names")
     headline = HEADLINE[data.task]
     stated = entry.scores.metrics.get(headline)
-    if stated is None or estimate.value is None or abs(stated - estimate.value) > 1e-4:
+    if stated is None or abs(stated - estimate.value) > 1e-4:
         faults.append(f"its {headline} is stated as {stated}, and its resamples are of a score of {estimate.value}")
+    if estimate.value >= NEARLY_TRUTH and not data.generated:
+        faults.append(f"it scores {estimate.value:.2f}, as only the true masks do, and an entry may not hold those")
     return StoredEntry(folder, entry, estimate, faults)
 
 

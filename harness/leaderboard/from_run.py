@@ -64,6 +64,8 @@ def training_facts(run: StoredRun) -> dict[str, Any]:
         for key, value in facts["settings"].items()
         if key not in _NOT_REPEATED
     }
+    if "test_precision" in settings:  # The run may have been predicted again since it began.
+        settings["test_precision"] = "bf16" if "-bf16" in run.scored()[0].parent.name else "fp32"
     method, defaults = methods().get(run.method), _defaults(run, "paper")
     options = [*type(method.options).model_fields, "enhancer"] if method and defaults else []
     variant = [f"{key}={settings[key]}" for key in options if settings.get(key, defaults[key]) != defaults[key]]

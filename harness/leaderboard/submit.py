@@ -12,15 +12,12 @@ from harness.data.model import FOREGROUND, Dataset
 from harness.errors import InputError
 from harness.files import atomic, digest
 from harness.leaderboard.archive import extract, write_archive
-from harness.leaderboard.entry import FORMAT, Costs, Data, Description, Training
+from harness.leaderboard.entry import FORMAT, NEARLY_TRUTH, Costs, Data, Description, Training
 from harness.leaderboard.folder import DESCRIPTION, PREDICTIONS, StoredEntry, hashes, open_entry, validated
 from harness.leaderboard.names import known, slug, title_and_about
 from harness.scoring.scores import HEADLINE
 from harness.stats.estimate import Estimate
 from harness.stats.summary import summarise
-
-NEARLY_TRUTH = 99.9
-"""Predictions that score this much would publish the labels."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Checking entries, and rescoring them from their predictions where the truth is at hand."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -82,6 +82,6 @@ def _rescoring_faults(stored: StoredEntry, truth: Dataset) -> Iterator[str]:
         yield f"a score was edited or the predictions were altered: {some(differences, 2)}"
     elif not stored.estimate.agrees(Estimate.read(now["estimate"], stored.id)):
         yield "its resamples were edited or the predictions were altered: they give another interval"
-    official = data.official and truth.name == data.name and not has_official_test_split(truth)
+    official = data.official and not has_official_test_split(replace(truth, name=data.name))
     if official or data.images != len(truth.splits["test"]) or (truth.generated and not data.generated):
         yield "it describes its data wrongly: as real, as official, or with another number of images"

@@ -1,4 +1,4 @@
-"""The hot paths of the leaderboard and the gate. It needs no data, and takes seconds."""
+"""The hot paths of the leaderboard and the gate. CI runs it on machines of any speed, so it asserts no time."""
 
 from pathlib import Path
 
@@ -37,7 +37,6 @@ def test_rescoring_an_entry(benchmark, cli, data, task):
 def test_building_the_site(benchmark, cli, data, entries):
     multiply(submitted(cli, data, "semantic"), entries - 1)
     assert benchmark.pedantic(cli, ("site", "--json")).json["entries"] == entries
-    assert benchmark.stats["max"] < 10
 
 
 def test_sorting_and_filtering_a_thousand_rows(benchmark, cli, data, visit):  # noqa: F811
@@ -51,4 +50,3 @@ def test_sorting_and_filtering_a_thousand_rows(benchmark, cli, data, visit):  # 
     }"""
     benchmark.pedantic(lambda: [page.evaluate(script, text) for text in ("net 1", "")], rounds=3)
     assert page.inner_text("#count") == "1000 rows"
-    assert benchmark.stats["median"] < 2

@@ -1,5 +1,7 @@
 """`harness check` on entries: each planted fault fails, and its cause is named."""
 
+import bz2
+import json
 import os
 import shutil
 import subprocess
@@ -69,6 +71,25 @@ def test_an_entry_without_its_truth_is_named_and_fails_only_where_truth_is_requi
         done = check(*flags, truth=False)
         assert done.code == 0 and f"not rescored: leaderboard/{folder.name}" in done.out and cause in done.out
         assert check(*flags, "--require-truth", truth=False).code == 1
+
+
+def test_other_data_cannot_pass_for_a_papers_test_set(submit, check):
+    folder = submit()
+    data = open_entry(folder).entry.data.model_dump() | {"name": "dut", "official": True}
+    body = bz2.decompress((folder / PREDICTIONS).read_bytes()).partition(b"\n")[2]
+    (folder / PREDICTIONS).write_bytes(bz2.compress(json.dumps(data).encode() + b"\n" + body))
+    edit(folder, {"data": data}, rehash=True)
+    done = check("--require-truth")
+    assert done.code == 1 and "it describes its data wrongly" in done.out
+
+
+def test_the_true_masks_are_no_entry_however_it_was_made(submit, check, monkeypatch):
+    with monkeypatch.context() as patch:
+        for module in ("submit", "folder"):
+            patch.setattr(f"harness.leaderboard.{module}.NEARLY_TRUTH", 101)
+        submit(shift=0)
+    done = check("--require-truth")
+    assert done.code == 1 and "as only the true masks do" in done.out
 
 
 def test_the_truth_is_found_under_any_name(submit, check, reef):
