@@ -32,7 +32,7 @@ def _trusted(run: StoredRun) -> Settings:
             f"Work from another folder, or name an environment with {VARIABLE}=FOLDER."
         )
     code, name = run.facts["identity"]["code"], options_of(run.settings).config
-    wanted = {key: code[key] for key in ("config", "fork")}
+    wanted = {key: code.get(key) for key in ("config", "fork")}
 
     def fits(settings: Settings) -> bool:
         return describe(settings).model() == wanted

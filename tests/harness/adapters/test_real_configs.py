@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from pycocotools import mask as rle
 from safetensors.numpy import load_file
 
 from tests.manual import follow
@@ -72,13 +73,23 @@ def test_segformer_of_mmseg(row, cli, openmmlab, seen_scenes, monkeypatch):
     assert "other settings (lr" in row("mmseg", {**SEGFORMER, **BRIEFLY, "lr": 1e-4}, "--dry-run")["message"]
 
 
-def test_mask_rcnn_of_mmdet(row, openmmlab, seen_scenes):
+def objects(found):
+    areas = ((each["category_id"], int(rle.area(each["segmentation"]))) for each in found)
+    return sorted(each for each in areas if each[1])
+
+
+def test_mask_rcnn_of_mmdet(row, cli, openmmlab, seen_scenes):
     done = row("mmdet", {**MASK_RCNN, **BRIEFLY, "validations": 0})
     assert done["status"] == "done", done["message"]
     assert len(json.loads(Path(done["predictions"]).read_text())) >= 10
     assert done["measured"]["AP50"] > 10
     for scores in their_scores(openmmlab, done, seen_scenes):
         assert scores == pytest.approx({name: done["measured"][name] for name in ("mAP", "AP50", "AP75")}, abs=1e-6)
+
+    served = cli("predict", done["run"], seen_scenes / "test/images", "--threshold", "0", "--device", "cpu")
+    assert served.code == 0, served.err
+    new = json.loads(Path("predictions/coco.json").read_text())["annotations"]
+    assert objects(new) == objects(json.loads(Path(done["predictions"]).read_text()))
 
 
 @pytest.mark.long
