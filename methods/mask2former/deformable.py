@@ -1,7 +1,7 @@
 """Multi-scale deformable attention in plain PyTorch.
 
-Each output is a weighted sum of the four pixels around each sampled point. That is one `embedding_bag`, which unlike
-`grid_sample` never stores the samples.
+Each output is a weighted sum of the four pixels around each sampled point. Unlike `grid_sample`, `weighted_rows`
+never stores the samples.
 """
 
 import math
@@ -10,42 +10,56 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from methods.parts.detection.bags import weighted_rows
+from methods.parts.detection.boxes import constant
 from methods.parts.queries.transformer import HEADS, PostNormLayer, init_matrices
 
 LEVELS, POINTS = 3, 4
+MARGIN = 2
+"""Pixels of zeros around each level. A point further out is moved into them, so no pixel needs a test of its own."""
 
 
 def _neighbours(position: Tensor, extent: Tensor) -> tuple[Tensor, Tensor]:
-    """Along one axis, the two pixels around each position and their bilinear weights, in a new last dimension but one.
-
-    Pixel centres lie on whole numbers. A pixel outside the extent weighs nothing and is replaced by one inside.
-    """
-    low = position.detach().floor()
-    fraction = position - low
-    pixels = torch.stack((low, low + 1), -2).int()
-    inside = pixels.clamp(min=0).clamp(max=extent - 1)
-    return inside, torch.stack((1 - fraction, fraction), -2) * (inside == pixels)
+    """Along one axis, the pixel before each position and the weight of the next. Pixel centres lie on whole numbers."""
+    position = position.clamp(min=-MARGIN).clamp(max=extent)
+    low = position.detach().floor().nan_to_num_()
+    return low.int(), position - low
 
 
 class Layout:
-    """Where the S tokens of a batch's levels lie. The last dimension of each table runs over levels, then points."""
+    """Where the S tokens of a batch's levels lie. The last dimension of a table runs over heads, levels and points."""
 
     def __init__(self, batch: int, shapes: list[tuple[int, int]], device: torch.device) -> None:
         def centres(extent: int) -> Tensor:
             return (torch.arange(extent, device=device) + 0.5) / extent
 
-        table = torch.tensor(shapes, dtype=torch.int32)
-        areas = table.prod(1, dtype=torch.int32)
-        table = torch.column_stack((table, areas.cumsum(0, dtype=torch.int32) - areas)).repeat_interleave(POINTS, 0)
-        self.heights, self.widths, starts = table.T.contiguous().to(device, non_blocking=True)
+        self.shapes = shapes
+        table, cells = [], 0
+        for height, width in shapes:
+            pitch = width + 2 * MARGIN
+            table += [(height, width, pitch * HEADS, (cells + MARGIN * pitch + MARGIN) * HEADS)] * POINTS
+            cells += (height + 2 * MARGIN) * pitch
+        heights, widths, self.pitches, starts = constant(table * HEADS, device, torch.int32).T.contiguous()
+        self.heights, self.widths = heights.float(), widths.float()
         y, x = torch.cat([torch.cartesian_prod(centres(height), centres(width)) for height, width in shapes]).T
-        self.y = y[:, None, None] * self.heights - 0.5
-        """(S, 1, levels * points): each token's centre in the pixels of each level."""
-        self.x = x[:, None, None] * self.widths - 0.5
-        images = torch.arange(batch, dtype=torch.int32, device=device).view(-1, 1, 1, 1, 1)
-        heads = torch.arange(HEADS, dtype=torch.int32, device=device).view(-1, 1, 1)
-        self.first_rows = (images * len(x) + starts) * HEADS + heads
-        """(B, 1, heads, 1, levels * points): where each level starts among values laid out as (B * S * heads, -1)."""
+        self.y = y[:, None] * self.heights - 0.5
+        """(S, heads * levels * points): each token's centre in the pixels of each level."""
+        self.x = x[:, None] * self.widths - 0.5
+        images = torch.arange(batch, dtype=torch.int32, device=device).view(-1, 1, 1)
+        heads = torch.arange(len(starts), dtype=torch.int32, device=device) // (LEVELS * POINTS)
+        self.first_rows = images * (cells * HEADS) + starts + heads
+        """(B, 1, heads * levels * points): the row of `table` that has each level's first pixel."""
+
+    def table(self, values: Tensor) -> Tensor:
+        """(B, S, C) tokens with their margins, as a row for each pixel and head."""
+        levels = zip(values.split([height * width for height, width in self.shapes], 1), self.shapes, strict=True)
+        padded = [F.pad(level.unflatten(1, shape), (0, 0, *[MARGIN] * 4)).flatten(1, 2) for level, shape in levels]
+        return torch.cat(padded, 1).view(-1, values.shape[2] // HEADS)
+
+
+def _bags(*corners: Tensor) -> Tensor:
+    """Four of (B, S, heads * levels * points) as (B * S * heads, 4 * levels * points)."""
+    return torch.cat([corner.reshape(-1, LEVELS * POINTS) for corner in corners], 1)
 
 
 class DeformableAttention(nn.Module):
@@ -67,17 +81,18 @@ class DeformableAttention(nn.Module):
 
     def forward(self, query: Tensor, value: Tensor, layout: Layout) -> Tensor:
         """Both are (B, S, C)."""
-        dx, dy = self.sampling_offsets(query).float().unflatten(2, (HEADS, -1, 2)).unbind(-1)
-        attention = self.attention_weights(query).float().unflatten(2, (HEADS, 1, -1)).softmax(-1)
-        rows, row_weights = _neighbours(layout.y + dy, layout.heights)
-        columns, column_weights = _neighbours(layout.x + dx, layout.widths)
-        indices = (layout.first_rows + rows * (layout.widths * HEADS)).unsqueeze(-2) + (columns * HEADS).unsqueeze(-3)
-        weights = (attention * row_weights).unsqueeze(-2) * column_weights.unsqueeze(-3)
-        mixed = F.embedding_bag(
-            indices.flatten(3).flatten(0, 2),
-            self.value_proj(value).float().reshape(-1, value.shape[2] // HEADS),
-            per_sample_weights=weights.flatten(3).flatten(0, 2),
-            mode="sum",
+        dx, dy = self.sampling_offsets(query).float().unflatten(2, (-1, 2)).unbind(-1)
+        attention = self.attention_weights(query).float().unflatten(2, (HEADS, -1)).softmax(-1).flatten(2)
+        row, down = _neighbours(layout.y + dy, layout.heights)
+        column, across = _neighbours(layout.x + dx, layout.widths)
+        above = (row * layout.pitches).add_(column, alpha=HEADS).add_(layout.first_rows)
+        below, lower = above + layout.pitches, attention * down
+        upper = attention - lower
+        upper_right, lower_right = upper * across, lower * across
+        mixed = weighted_rows(
+            layout.table(self.value_proj(value).float()),
+            _bags(above, above + HEADS, below, below + HEADS),
+            _bags(upper - upper_right, upper_right, lower - lower_right, lower_right),
         )
         return self.output_proj(mixed.view(value.shape))
 

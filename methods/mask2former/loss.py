@@ -8,13 +8,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.nn import Objects
+from methods.parts.detection.bags import weighted_rows
 from methods.parts.detection.boxes import constant
 from methods.parts.detection.pyramid import bilinear_taps
+from methods.parts.mixing import to_rows
 from methods.parts.points import sample_points, uncertain_points
 from methods.parts.queries.losses import class_loss, dice, mask_dice
 from methods.parts.queries.matching import Truth, match
 
 CLASS_WEIGHT, MASK_WEIGHT, DICE_WEIGHT = 2.0, 5.0, 5.0
+CPU_POINTS = 2**16
+"""How many points of true masks a CPU samples at once."""
 
 
 def sample_masks(masks: Tensor, objects: Tensor, points: Tensor) -> Tensor:
@@ -23,20 +27,36 @@ def sample_masks(masks: Tensor, objects: Tensor, points: Tensor) -> Tensor:
     `points` is (N or 1, P, 2): x and y from 0 to 1.
     """
     _, height, width = masks.shape
-    cells, weights = bilinear_taps(points * constant([width, height], points.device), height, width)
-    return (masks.flatten(1)[objects[:, None, None], cells] * weights).sum(2)
+    scale, step = constant([width, height], points.device), max(1, CPU_POINTS // points.shape[1])
+    if points.is_cpu and len(points) > step:
+        pieces = zip(objects.split(step), points.split(step), strict=True)
+        return torch.cat([sample_masks(masks, *piece) for piece in pieces])
+    cells, weights = bilinear_taps(points * scale, height, width)
+    return (masks.take(cells + objects[:, None, None] * (height * width)) * weights).sum(2)
 
 
 def _mask_cost(kernels: Tensor, features: Tensor, masks: Tensor, count: int) -> Tensor:
     """(L, N, Q) for one image, from (L, Q, C) kernels, (C, h, w) features and (N, H, W) masks."""
     points = torch.rand(1, count, 2, device=features.device)
-    logits = (kernels @ sample_points(features[None].float(), points)[0]).float().mT
-    with torch.autocast(features.device.type, enabled=False):
-        wanted = sample_masks(masks, torch.arange(len(masks), device=masks.device), points)
+    cells, weights = bilinear_taps(points[0] * constant(features.shape[:0:-1], points.device), *features.shape[1:])
+    table = to_rows(features[None])
+    # Sampling is linear, so the product is taken where there is less of it: at the cells or at the points.
+    early = len(table) < count
+    table = table if early else weighted_rows(table.float(), cells, weights)
+    wanted, costs = sample_masks(masks, torch.arange(len(masks), device=masks.device), points), []
+    for some in kernels.split(1 if kernels.is_cpu else len(kernels)):
+        logits = (table @ some.flatten(0, 1).T).float()
+        costs.append(_point_cost(weighted_rows(logits, cells, weights) if early else logits, wanted))
+    return torch.cat(costs, 1).unflatten(1, kernels.shape[:2]).transpose(0, 1)
+
+
+def _point_cost(logits: Tensor, wanted: Tensor) -> Tensor:
+    """(N, Q), from (P, Q) logits and (N, P) targets."""
+    with torch.autocast(logits.device.type, enabled=False):
         # The cross-entropy of a logit x and a target t is softplus(x) - t x.
-        cross_entropy = (F.softplus(logits).sum(1, keepdim=True) - wanted @ logits) / count
+        cross_entropy = (F.softplus(logits).sum(0) - wanted @ logits) / len(logits)
         probabilities = logits.sigmoid()
-        overlap = dice(wanted @ probabilities, probabilities.sum(1, keepdim=True), wanted.sum(1, keepdim=True))
+        overlap = dice(wanted @ probabilities, probabilities.sum(0), wanted.sum(1, keepdim=True))
     return MASK_WEIGHT * cross_entropy + DICE_WEIGHT * overlap
 
 

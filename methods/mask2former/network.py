@@ -10,8 +10,10 @@ from methods.mask2former.decoder import MaskedDecoder
 from methods.mask2former.loss import set_loss
 from methods.mask2former.pixel_decoder import GROUPS, PixelDecoder
 from methods.parts.layers import narrow, resize
+from methods.parts.queries.repeats import without_repeats
 from methods.parts.queries.transformer import tokens
 from methods.parts.resnet import FrozenNorm, ResNet
+from methods.parts.sam.pieces import at_once
 from methods.parts.sine import sine_encoding
 
 if TYPE_CHECKING:
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
     from methods.mask2former import Mask2FormerOptions
 
 DETECTIONS = 100
-RESIZED_PIXELS = {"cpu": 2**22, "cuda": 2**27}
-"""How many float pixels of full-size masks exist at once."""
 
 MMDET_KEYS = [
     (r"^panoptic_head\.(transformer_decoder\.)?(?!pixel_decoder)", "decoder."),
@@ -40,13 +40,12 @@ def _full_size(
     """From (N, h, w) logits, bool masks in the original frame and the mean probability inside each."""
     masks = torch.empty(len(logits), *original, dtype=torch.bool, device=logits.device)
     quality = logits.new_empty(len(logits))
-    budget = RESIZED_PIXELS.get(logits.device.type, RESIZED_PIXELS["cuda"])
-    step = max(1, budget // max(padded.numel(), original[0] * original[1]))
+    step = at_once(max(padded.numel(), original[0] * original[1]), logits.device)
     for first in range(0, len(logits), step):
         some = slice(first, first + step)
         resized = resize(resize(logits[None, some], padded)[..., : size[0], : size[1]], original)[0]
         masks[some] = resized > 0
-        inside = masks[some].float()
+        inside = resized.sign().relu_()
         quality[some] = (resized.sigmoid() * inside).sum((1, 2)) / (inside.sum((1, 2)) + 1e-6)
     return masks, quality
 
@@ -83,10 +82,13 @@ class Mask2Former(InstanceNetwork):
         scores, pairs = probabilities.flatten(1).topk(min(DETECTIONS, queries * classes))
         results = []
         for index, (size, original) in enumerate(zip(images.sizes, images.originals, strict=True)):
-            small = kernels[-1, index, pairs[index] // classes] @ features[index].flatten(1)
+            distinct, sources = without_repeats(pairs[index] // classes)
+            small = kernels[-1, index, distinct] @ features[index].flatten(1)
             small = small.float().unflatten(1, features.shape[2:])
             masks, quality = _full_size(small, images.pixels.shape[2:], size, original)
-            results.append(Detections(scores[index] * quality, pairs[index] % classes, masks))
+            results.append(
+                Detections(scores[index] * quality[sources], pairs[index] % classes, masks.index_select(0, sources))
+            )
         return results
 
     def load_pretrained(self, role: str, state: State) -> None:

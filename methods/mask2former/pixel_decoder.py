@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from methods.mask2former.deformable import LEVELS, DeformableLayer, Layout
+from methods.parts.convolution import Conv2d
 from methods.parts.layers import resize
 from methods.parts.queries.transformer import as_map, tokens
 
@@ -16,7 +17,7 @@ GROUPS = 32
 class ConvGN(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int = 1, bias: bool = False) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=bias)
+        self.conv = Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=bias)
         self.gn = nn.GroupNorm(GROUPS, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -31,7 +32,7 @@ class PixelDecoder(nn.Module):
         self.layers = nn.ModuleList(DeformableLayer(channels, 4 * channels) for _ in range(layers))
         self.lateral_conv = ConvGN(inputs[0], channels)
         self.output_conv = ConvGN(channels, channels, 3)
-        self.mask_feature = nn.Conv2d(channels, channels, 1)
+        self.mask_feature = Conv2d(channels, channels, 1)
         for name, layer in self.named_modules():
             if isinstance(layer, nn.Conv2d):
                 if name.startswith("input_convs"):
@@ -56,4 +57,4 @@ class PixelDecoder(nn.Module):
         levels = list(x.split([height * width for height, width in shapes], 1))
         lateral = self.lateral_conv(stages[0])
         merged = lateral + resize(as_map(levels[-1].contiguous(), *shapes[-1]), lateral.shape[2:])
-        return self.mask_feature(F.relu(self.output_conv(merged))), levels
+        return self.mask_feature(F.relu_(self.output_conv(merged))), levels

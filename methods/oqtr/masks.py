@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import declare_macs
+from methods.parts.convolution import Conv2d
 from methods.parts.layers import resize
 from methods.parts.queries.transformer import HEADS, as_map
 
@@ -24,7 +25,7 @@ class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: tuple[int, int] = (1, 1), dilation: int = 1) -> None:
         super().__init__()
         padding = (dilation * (kernel[0] // 2), dilation * (kernel[1] // 2))
-        self.conv = nn.Conv2d(inputs, outputs, kernel, padding=padding, dilation=dilation, bias=False)
+        self.conv = Conv2d(inputs, outputs, kernel, padding=padding, dilation=dilation, bias=False)
         self.norm = nn.GroupNorm(GROUPS, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -78,9 +79,9 @@ class MaskHead(nn.Module):
         self.adapt4 = Block(stride16_channels, NARROW)
         self.adapt5 = Block(REFINED, NARROW)
         self.after_resize = Block(NARROW, NARROW, (3, 3))
-        self.product = nn.Conv2d(NARROW, NARROW, 1)
+        self.product = Conv2d(NARROW, NARROW, 1)
         self.merge = Block(2 * NARROW, 2 * NARROW, (3, 3))
-        self.logits = nn.Conv2d(2 * NARROW, 1, 1)
+        self.logits = Conv2d(2 * NARROW, 1, 1)
 
     def forward(self, fused: Tensor, stride8: Tensor, stride16: Tensor, owners: Tensor) -> Tensor:
         """(N, 1, H/8, W/8) float32 logits, from the cross fusion's output and two maps of the backbone."""

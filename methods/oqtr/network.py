@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 from torchvision.ops import box_convert
 
 from harness.nn import Detections, Images, InstanceNetwork, Objects, State, load_strictly, rename
@@ -16,6 +17,7 @@ from methods.parts.layers import resize
 from methods.parts.queries.losses import box_scales, class_loss, focal, giou, l1, mask_dice
 from methods.parts.queries.matching import Truth, match
 from methods.parts.resnet import ResNet
+from methods.parts.sam.pieces import at_once
 
 if TYPE_CHECKING:
     from harness import Setup
@@ -41,6 +43,12 @@ class Outputs(NamedTuple):
 
 def _corners(boxes: Tensor) -> Tensor:
     return box_convert(boxes, "cxcywh", "xyxy")
+
+
+def _mask_losses(logits: Tensor, masks: Tensor) -> Tensor:
+    """The summed focal and Dice losses of (N, 1, h, w) logits against (N, H, W) bool masks."""
+    logits, masks = resize(logits, masks.shape[1:]).flatten(1), masks.flatten(1)
+    return torch.stack([focal(logits, masks).mean(1).sum(), mask_dice(logits, masks).sum()])
 
 
 class OQTR(InstanceNetwork):
@@ -97,9 +105,14 @@ class OQTR(InstanceNetwork):
         }
         if len(matches):
             logits = self.masks(outputs, matches.images, matches.queries[-1])
-            logits = resize(logits, images.pixels.shape[2:]).flatten(1)
-            masks = torch.cat([own.masks for own in targets])[matches.objects[-1]].flatten(1)
-            sums |= {"mask": focal(logits, masks).mean(1).sum(), "dice": mask_dice(logits, masks).sum()}
+            masks = torch.cat([own.masks for own in targets])[matches.objects[-1]]
+            step = at_once(masks[0].numel(), masks.device)
+            # Computed again for the gradient, so that only a few masks are ever floats at full size.
+            terms = [
+                checkpoint(_mask_losses, *piece, use_reentrant=False, preserve_rng_state=False)
+                for piece in zip(logits.split(step), masks.split(step), strict=True)
+            ]
+            sums["mask"], sums["dice"] = torch.stack(terms).sum(0)
         objects = max(len(truth.labels), 1)
         return {"class": class_loss(outputs.logits, classes)} | {name: total / objects for name, total in sums.items()}
 
@@ -111,8 +124,9 @@ class OQTR(InstanceNetwork):
         small = self.masks(outputs, pairs // count, pairs % count).split(count)
         results = []
         for index, ((height, width), original) in enumerate(zip(images.sizes, images.originals, strict=True)):
-            masks = resize(small[index], images.pixels.shape[2:])[..., :height, :width] > 0
-            masks = F.interpolate(masks.to(torch.uint8), original)[:, 0].bool()
+            pieces = small[index].split(at_once(images.pixels[0, 0].numel(), scores.device))
+            masks = torch.cat([resize(some, images.pixels.shape[2:])[..., :height, :width] > 0 for some in pieces])
+            masks = F.interpolate(masks.view(torch.uint8), original)[:, 0].view(torch.bool)
             results.append(Detections(scores[index], labels[index], masks))
         return results
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from harness import InputError
 from harness.nn import State, load_strictly, rename
+from methods.parts.convolution import conv_norm
 
 EPS = 1e-5
 BLOCKS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3), "resnet101": (3, 4, 23, 3)}
@@ -46,18 +47,6 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
     return conv
 
 
-def _conv_norm(x: Tensor, conv: nn.Conv2d, norm: Norm) -> Tensor:
-    """Fixed statistics are folded into a kernel that is smaller than its output. On a GPU that only adds launches."""
-    positions = x.numel() // (conv.in_channels * conv.stride[0] ** 2)
-    fixed = isinstance(norm, FrozenNorm) or not norm.training
-    if not fixed or x.is_cuda or positions < conv.weight.numel() // conv.out_channels:
-        return norm(conv(x))
-    assert norm.running_mean is not None and norm.running_var is not None
-    scale = norm.weight * (norm.running_var + EPS).rsqrt()
-    shift = norm.bias - norm.running_mean * scale
-    return F.conv2d(x, conv.weight * scale.view(-1, 1, 1, 1), shift, conv.stride, conv.padding)
-
-
 class Block(nn.Module):
     """A residual block of convolutions given as (channels, kernel, stride): two if basic, three if a bottleneck."""
 
@@ -75,10 +64,10 @@ class Block(nn.Module):
         self.downsample = nn.Sequential(_conv(inputs, channels, 1, stride), norm(channels)) if reshapes else None
 
     def forward(self, x: Tensor) -> Tensor:
-        shortcut = x if self.downsample is None else _conv_norm(x, *self.downsample)
+        shortcut = x if self.downsample is None else conv_norm(x, *self.downsample)
         for number in range(1, self.depth + 1):
-            x = _conv_norm(x, getattr(self, f"conv{number}"), getattr(self, f"bn{number}"))
-            x = (x.add_(shortcut) if number == self.depth else x).relu_()
+            conv, norm = getattr(self, f"conv{number}"), getattr(self, f"bn{number}")
+            x = conv_norm(x, conv, norm, add=shortcut if number == self.depth else None, activation=F.relu_)
         return x
 
 
@@ -130,7 +119,7 @@ class ResNet(nn.Module):
         return [self.get_submodule(f"layer{number}") for number in (1, 2, 3, 4)]
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        x = F.max_pool2d(_conv_norm(pixels, self.conv1, self.bn1), 3, 2, 1).relu()
+        x = F.max_pool2d(conv_norm(pixels, self.conv1, self.bn1), 3, 2, 1).relu()
         maps = []
         for stage in self.stages():
             x = stage(x)

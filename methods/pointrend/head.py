@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import Objects
+from methods.parts.derived import plain_cpu
 from methods.parts.detection.box_stage import Positives
 from methods.parts.detection.mask_branch import MaskBranch, own_class
 from methods.parts.detection.masks import mask_loss, mask_targets
@@ -17,6 +18,8 @@ from methods.parts.points import sample_points, uncertain_points
 ROI_SIZE, COARSE_SIZE = 14, 7
 REFINED_SIZES = (28, 56, 112, 224)
 TRAINING_POINTS, TEST_POINTS = 14**2, 28**2
+REGIONS_AT_ONCE = 5
+"""So few that their points' features stay in a CPU's cache."""
 
 
 def _centres(cells: Tensor, size: int) -> Tensor:
@@ -70,6 +73,24 @@ class PointHead(nn.Module):
             x = layer(torch.cat([x, coarse.to(x.dtype)], -1)).relu_()
         return self.fc_logits(torch.cat([x, coarse.to(x.dtype)], -1))
 
+    def project(self, level: Tensor) -> Tensor:
+        """The first layer's product with a (B, C, h, w) map. It commutes with sampling, and cells are the fewer."""
+        return F.linear(level.permute(0, 2, 3, 1), self.get_parameter("fcs.0.weight")[:, : level.shape[1]]).permute(
+            0, 3, 1, 2
+        )
+
+    def own_logits(self, projected: Tensor, coarse: Tensor, labels: Tensor) -> Tensor:
+        """`forward` for the (R,) labels alone and without gradients, from samples of `project`, which it overwrites."""
+        width, x = projected.shape[2], projected.flatten(0, 1)
+        extra = F.pad(coarse.flatten(0, 1), (0, 1), value=1)
+        for index, layer in enumerate(self.fcs):
+            weight, bias = layer.parameters()
+            x = F.linear(x, weight[:, :width]) if index else x
+            x.addmm_(extra, torch.column_stack([weight[:, width:], bias]).T).relu_()
+        own = self.fc_logits.weight[labels, None]
+        logits = own[..., :width] @ x.view(projected.shape).mT + own[..., width:] @ coarse.mT
+        return logits[:, 0] + self.fc_logits.bias[labels, None]
+
 
 class PointRendHead(MaskBranch):
     def __init__(self, classes: int, width: int, fc_width: int) -> None:
@@ -86,16 +107,27 @@ class PointRendHead(MaskBranch):
         fine = pyramid.at_points(rois[:, 0].long(), _in_image(points, rois))
         return own_class(self.point(fine, sample_points(coarse, points).mT).mT, labels)
 
+    def _projected_logits(
+        self, pyramid: Pyramid, rois: Tensor, labels: Tensor, coarse: Tensor, points: Tensor
+    ) -> Tensor:
+        """`_point_logits`, from a pyramid of the point head's projection."""
+        whole = rois[:, 0].long(), _in_image(points, rois), sample_points(coarse, points).mT, labels
+        pieces = zip(*(each.split(REGIONS_AT_ONCE) for each in whole), strict=True)
+        return torch.cat([self.point.own_logits(pyramid.at_points(images, at), *rest) for images, at, *rest in pieces])
+
     def forward(self, pyramid: Pyramid, rois: Tensor, labels: Tensor) -> Tensor:
         """Only the detected class is refined. The first round replaces every cell, so it needs no coarser one."""
-        coarse = self._coarse_logits(pyramid, rois)
+        coarse, point_logits = self._coarse_logits(pyramid, rois), self._point_logits
+        finest, samples = pyramid.levels[0], len(rois) * TEST_POINTS * len(REFINED_SIZES)
+        if plain_cpu(finest) and not torch.is_grad_enabled() and samples > finest[:, 0].numel():
+            pyramid, point_logits = Pyramid([self.point.project(finest)], pyramid.strides), self._projected_logits
         size = REFINED_SIZES[0]
         points = _centres(torch.arange(size**2, device=rois.device).expand(len(rois), -1), size)
-        logits = self._point_logits(pyramid, rois, labels, coarse, points).unflatten(1, (size, size))
+        logits = point_logits(pyramid, rois, labels, coarse, points).unflatten(1, (size, size))
         for size in REFINED_SIZES[1:]:
             flat = _doubled(logits).flatten(1)
             cells = flat.abs().topk(TEST_POINTS, largest=False, sorted=False).indices
-            refined = self._point_logits(pyramid, rois, labels, coarse, _centres(cells, size))
+            refined = point_logits(pyramid, rois, labels, coarse, _centres(cells, size))
             logits = flat.scatter_(1, cells, refined).unflatten(1, (size, size))
         return logits
 

@@ -5,6 +5,7 @@ import math
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from methods.parts.detection.mask_branch import doubled_logits
 from methods.parts.layers import ConvBN
 from methods.parts.queries.transformer import Attention, as_map, init_matrices, perceptron, tokens
 
@@ -77,7 +78,12 @@ class MaskHead(nn.Module):
         assert self.conv_logits.bias is not None
         nn.init.zeros_(self.conv_logits.bias)
 
-    def forward(self, queries: Tensor, regions: Tensor) -> Tensor:
-        """(N, classes, 28, 28) float32 logits, from (N, C) queries and (N, C, 14, 14) regions."""
+    def forward(self, queries: Tensor, regions: Tensor, labels: Tensor, sources: Tensor | None = None) -> Tensor:
+        """(N, 28, 28) float32 logits of (N,) labels, from (M, C) queries and (M, C, 14, 14) regions.
+
+        `sources` is each label's query. Without it they go in pairs.
+        """
         x = self.convs(as_map(self.dynamic(queries, regions), MASK_ROI, MASK_ROI))
-        return self.conv_logits(F.relu_(self.upsample(x))).float()
+        if sources is None:
+            return doubled_logits(x, self.upsample, self.conv_logits, labels)
+        return self.conv_logits(self.upsample(x).relu_())[sources, labels].float()

@@ -10,12 +10,12 @@ from torchvision.ops import box_convert
 from harness.nn import Detections, Images, InstanceNetwork, Objects, State, load_strictly, rename
 from methods.parts.detection.boxes import clip, decode, rescale
 from methods.parts.detection.fpn import FPN, MMDET_FPN_KEYS
-from methods.parts.detection.mask_branch import own_class
 from methods.parts.detection.masks import mask_targets, paste_masks
 from methods.parts.detection.pyramid import Pyramid
 from methods.parts.layers import narrow
 from methods.parts.queries.losses import box_scales, focal, focal_cost, giou, l1
 from methods.parts.queries.matching import Matches, Truth, match
+from methods.parts.queries.repeats import without_repeats
 from methods.parts.resnet import ResNet
 from methods.queryinst.heads import BOX_ROI, MASK_ROI, BoxHead, MaskHead
 
@@ -111,9 +111,8 @@ class QueryInst(InstanceNetwork):
             return stages.logits.new_zeros(())
         boxes, layers = stages.boxes[matches.index].detach().flatten(0, 1), len(labels)
         regions = _regions(pyramid, boxes, matches.images.repeat(layers), MASK_ROI).chunk(layers)
-        inputs = zip(self.mask_heads, stages.queries[matches.index], regions, strict=True)
-        logits = torch.cat([head(queries, own) for head, queries, own in inputs])
-        predicted = own_class(logits, labels.flatten()).sigmoid()
+        inputs = zip(self.mask_heads, stages.queries[matches.index], regions, labels, strict=True)
+        predicted = torch.cat([head(*own) for head, *own in inputs]).sigmoid()
         _, height, width = targets[0].masks.shape
         # As in MMDetection, a target is cut from the box's part inside the image, and the features from all of it.
         wanted = mask_targets(
@@ -130,8 +129,10 @@ class QueryInst(InstanceNetwork):
         owners = torch.arange(batch, device=pairs.device).repeat_interleave(count)
         chosen, labels = pairs.flatten() // classes, pairs % classes
         boxes = stages.boxes[-1, owners, chosen]
-        logits = self.mask_heads[-1](stages.queries[-1, owners, chosen], _regions(pyramid, boxes, owners, MASK_ROI))
-        masks = own_class(logits, labels.flatten()).sigmoid().split(count)
+        distinct, sources = without_repeats(owners * queries + chosen)
+        attended, own_boxes = (each[-1].flatten(0, 1)[distinct] for each in (stages.queries, stages.boxes))
+        regions = _regions(pyramid, own_boxes, distinct // queries, MASK_ROI)
+        masks = self.mask_heads[-1](attended, regions, labels.flatten(), sources).sigmoid().split(count)
         return [
             Detections(scores[i], labels[i], paste_masks(masks[i], rescale(own, size, original), original))
             for i, (own, size, original) in enumerate(

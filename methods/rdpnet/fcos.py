@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torchvision.ops import batched_nms, box_area, sigmoid_focal_loss
 
 from harness.nn import Objects
+from methods.parts.convolution import Conv2d
 from methods.parts.detection.box_stage import Found
 from methods.parts.detection.boxes import constant
 from methods.rdpnet.boxes import clip_to_last_pixel, outer_edges
@@ -45,7 +46,7 @@ def _tower(inputs: int, width: int) -> nn.Sequential:
     layers: list[nn.Module] = []
     for channels in (inputs, width, width, width):
         norm = nn.GroupNorm(width // CHANNELS_PER_GROUP, width)
-        layers += [nn.Conv2d(channels, width, 3, padding=1), norm, nn.ReLU(inplace=True)]
+        layers += [Conv2d(channels, width, 3, padding=1), norm, nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)
 
 
@@ -63,9 +64,9 @@ class FCOSHead(nn.Module):
         super().__init__()
         self.cls_tower = _tower(inputs, width)
         self.bbox_tower = _tower(inputs, width)
-        self.cls_logits = nn.Conv2d(width, classes, 3, padding=1)
-        self.bbox_pred = nn.Conv2d(width, 4, 3, padding=1)
-        self.centerness = nn.Conv2d(width, 1, 3, padding=1)
+        self.cls_logits = Conv2d(width, classes, 3, padding=1)
+        self.bbox_pred = Conv2d(width, 4, 3, padding=1)
+        self.centerness = Conv2d(width, 1, 3, padding=1)
         # The published network stores a sixth scale that no level uses.
         self.scales = nn.Parameter(torch.ones(len(STRIDES) + 1))
         for layer in self.modules():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
+from methods.parts.convolution import Conv2d
 from methods.parts.detection.mask_branch import own_class
 from methods.parts.detection.pyramid import Pyramid
 from methods.parts.layers import init_convolutions, resize
@@ -17,7 +18,7 @@ MASK_SIDE = POOLED_SIDES[0]
 
 def _block(inputs: int, width: int, kernel: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, width, kernel, padding=kernel // 2, bias=False),
+        Conv2d(inputs, width, kernel, padding=kernel // 2, bias=False),
         nn.GroupNorm(width // CHANNELS_PER_GROUP, width),
         nn.ReLU(inplace=True),
     )
@@ -31,7 +32,7 @@ class MaskDecoder(nn.Module):
         self.reductions = nn.ModuleList(_block(inputs, width, 1) for _ in STRIDES)
         self.blocks = nn.ModuleList(_block(width, width, 3) for _ in STRIDES[1:])
         # The published network has a channel for the background, first, which nothing reads.
-        self.logits = nn.Conv2d(width, classes + 1, 1)
+        self.logits = Conv2d(width, classes + 1, 1)
         init_convolutions(self)
 
     def forward(self, levels: Sequence[Tensor], rois: Tensor, labels: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from methods.parts.convolution import Conv2d
 from methods.parts.detection.fpn import FPN
 from methods.parts.layers import resize
 
@@ -21,8 +22,8 @@ def _init_linear_gain(module: nn.Module) -> None:
 class TopDownPyramid(FPN):
     def __init__(self, channels: Sequence[int], width: int) -> None:
         super().__init__(channels, width, extra_level=False)
-        self.p6 = nn.Conv2d(width, width, 3, stride=2, padding=1)
-        self.p7 = nn.Conv2d(width, width, 3, stride=2, padding=1)
+        self.p6 = Conv2d(width, width, 3, stride=2, padding=1)
+        self.p7 = Conv2d(width, width, 3, stride=2, padding=1)
         _init_linear_gain(self)
 
     def forward(self, maps: Sequence[Tensor]) -> list[Tensor]:
@@ -37,10 +38,10 @@ class DensePyramid(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = nn.Conv2d(width, width, 3, padding=1)
-        self.gates = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in STRIDES[1:])
+        self.first = Conv2d(width, width, 3, padding=1)
+        self.gates = nn.ModuleList(Conv2d(width, width, 3, padding=1) for _ in STRIDES[1:])
         self.merges = nn.ModuleList(
-            nn.Sequential(nn.Conv2d((finer + 1) * width, width, 1), nn.Conv2d(width, width, 3, padding=1))
+            nn.Sequential(Conv2d((finer + 1) * width, width, 1), Conv2d(width, width, 3, padding=1))
             for finer in range(1, len(STRIDES))
         )
         _init_linear_gain(self)

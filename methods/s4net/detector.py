@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.ops import batched_nms
 
+from methods.parts.convolution import Conv2d
 from methods.parts.detection.box_stage import Found
 from methods.parts.detection.boxes import clip, decode, encode
 from methods.parts.detection.pyramid import STRIDES
@@ -31,8 +32,8 @@ MAX_DETECTIONS = 20
 class TopDownPyramid(nn.Module):
     def __init__(self, channels: Sequence[int], width: int) -> None:
         super().__init__()
-        self.laterals = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in channels)
-        self.outputs = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in channels[:-1])
+        self.laterals = nn.ModuleList(Conv2d(inputs, width, 1) for inputs in channels)
+        self.outputs = nn.ModuleList(Conv2d(width, width, 3, padding=1) for _ in channels[:-1])
 
     def forward(self, maps: Sequence[Tensor]) -> list[Tensor]:
         """C2 to C5 in, P2 to P6 out."""
@@ -66,9 +67,9 @@ class AnchorHead(nn.Module):
 
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
-        self.hidden = nn.Conv2d(inputs, width, 3, padding=1)
-        self.logits = nn.Conv2d(width, len(RATIOS) * (classes + 1), 3, padding=1)
-        self.deltas = nn.Conv2d(width, len(RATIOS) * 4, 3, padding=1)
+        self.hidden = Conv2d(inputs, width, 3, padding=1)
+        self.logits = Conv2d(width, len(RATIOS) * (classes + 1), 3, padding=1)
+        self.deltas = Conv2d(width, len(RATIOS) * 4, 3, padding=1)
 
     def forward(self, levels: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Float32 (B, A, K + 1) logits, background first, and (B, A, 4) deltas."""

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from methods.parts.convolution import Conv2d
+
 STRIDE = 8
 BAND = 1 / 3
 """The width of the band around a box, as a share of the box's side."""
@@ -35,7 +37,7 @@ def roi_signs(boxes: Tensor, size: tuple[int, int], clip_band: bool) -> Tensor:
 
 
 def _convolution(inputs: int, outputs: int, dilation: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation), nn.ReLU(inplace=True))
+    return nn.Sequential(Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation), nn.ReLU(inplace=True))
 
 
 class SegmentationBranch(nn.Module):

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from methods.parts.detection.bags import weighted_rows
 from methods.parts.layers import resize
 
 NEIGHBOURS = 11
@@ -43,7 +44,7 @@ class GraphAttention(nn.Module):
         z = F.linear(nodes, self.W.T)
         own, other = F.linear(z, self.a.view(2, -1)).float().unbind(1)
         weights = F.leaky_relu(own[:, None] + other[neighbours], 0.2).softmax(1)
-        return F.elu(F.embedding_bag(neighbours, z.float(), mode="sum", per_sample_weights=weights))
+        return F.elu(weighted_rows(z.float(), neighbours, weights))
 
 
 class GraphModule(nn.Module):

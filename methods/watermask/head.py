@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import Objects
+from methods.parts.convolution import Conv2d
 from methods.parts.detection.box_stage import Positives
 from methods.parts.detection.mask_branch import ROI_SIZE, MaskBranch, own_class
 from methods.parts.detection.masks import mask_loss, mask_targets
@@ -22,13 +23,13 @@ class Stage(nn.Module):
 
     def __init__(self, global_width: int, width: int) -> None:
         super().__init__()
-        self.gff_transform_in = nn.Conv2d(global_width, width, 1)
-        self.fuse = nn.Conv2d(2 * width + 1, width, 1)
+        self.gff_transform_in = Conv2d(global_width, width, 1)
+        self.fuse = Conv2d(2 * width + 1, width, 1)
         self.dilated = nn.ModuleDict(
-            {str(number): nn.Conv2d(width, width, 3, 1, step, step) for number, step in enumerate(DILATIONS, 1)}
+            {str(number): Conv2d(width, width, 3, 1, step, step) for number, step in enumerate(DILATIONS, 1)}
         )
-        self.merge = nn.Conv2d(width, width, 1)
-        self.fuse_transform_out = nn.Conv2d(width, width // 2 - 1, 1)
+        self.merge = Conv2d(width, width, 1)
+        self.fuse_transform_out = Conv2d(width, width // 2 - 1, 1)
 
     def forward(self, local: Tensor, logits: Tensor, whole: Tensor, rois: Tensor) -> Tensor:
         context = Pyramid([self.gff_transform_in(whole).relu_()]).align(rois, local.shape[-1], ratio=1)
@@ -41,12 +42,12 @@ class Stage(nn.Module):
 class WaterMaskHead(MaskBranch):
     def __init__(self, classes: int, width: int, graph_heads: int) -> None:
         super().__init__()
-        self.lcf_convs = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
-        self.gff_convs = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
+        self.lcf_convs = nn.ModuleList(Conv2d(width, width, 3, padding=1) for _ in range(2))
+        self.gff_convs = nn.ModuleList(Conv2d(width, width, 3, padding=1) for _ in range(2))
         self.graph = GraphModule(width, graph_heads)
         self.stages = nn.ModuleList([Stage(width, width), Stage(width, width // 2)])
         self.stage_lcf_logits = nn.ModuleList(
-            [nn.Conv2d(width, classes, 1), nn.Conv2d(width // 2, classes, 1), nn.Conv2d(width // 4, 1, 1)]
+            [Conv2d(width, classes, 1), Conv2d(width // 2, classes, 1), Conv2d(width // 4, 1, 1)]
         )
         init_convolutions(self)
         for layer in self.stage_lcf_logits:

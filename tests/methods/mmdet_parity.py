@@ -98,8 +98,8 @@ def assert_same_detections(ours, theirs, score_tolerance=1e-4, mask_tolerance=0.
 def planted_change(parameter, factor=1.05):
     """Scale one output channel of a layer for a while."""
     original = parameter.detach().clone()
-    parameter.data[0] *= factor
+    parameter.detach()[0] *= factor
     try:
         yield
     finally:
-        parameter.data.copy_(original)
+        parameter.detach().copy_(original)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from methods.parts.winograd import Conv2d
+from methods.parts.convolution import Conv2d
 
 MMDET_FPN_KEYS = [(r"(lateral_convs|fpn_convs)\.(\d)\.conv\.", r"\1.\2.")]
 
@@ -16,7 +16,7 @@ class FPN(nn.Module):
     def __init__(self, channels: Sequence[int], width: int = 256, extra_level: bool = True) -> None:
         super().__init__()
         self.extra_level = extra_level
-        self.lateral_convs = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in channels)
+        self.lateral_convs = nn.ModuleList(Conv2d(inputs, width, 1) for inputs in channels)
         self.fpn_convs = nn.ModuleList(Conv2d(width, width, 3, padding=1) for _ in channels)
         for name, parameter in self.named_parameters():
             (nn.init.xavier_uniform_ if name.endswith("weight") else nn.init.zeros_)(parameter)

@@ -20,9 +20,19 @@ def mask_targets(targets: Sequence[Objects], objects: Tensor, boxes: Tensor, siz
     """
     if not len(boxes):
         return boxes.new_zeros(0, size, size)
-    masks = torch.cat([own.masks for own in targets])[:, None].float()
-    rois = torch.cat([objects[:, None].float(), boxes], 1)
-    return (roi_align(masks, rois, size, aligned=True)[:, 0] >= 0.5).float()
+
+    def cut(masks: Tensor, rois: Tensor) -> Tensor:
+        return (roi_align(masks[:, None].float(), rois, size, aligned=True)[:, 0] >= 0.5).float()
+
+    if not boxes.is_cpu:
+        return cut(torch.cat([own.masks for own in targets]), torch.cat([objects[:, None].float(), boxes], 1))
+    # One object at a time, and no further down or right than its boxes read, so that little is ever held as floats.
+    masks, wanted = [mask for own in targets for mask in own.masks], boxes.new_empty(len(boxes), size, size)
+    for index in objects.unique().tolist():
+        own = objects == index
+        right, bottom = (boxes[own, 2:].nan_to_num().amax(0).clamp(0, 2**30).long() + 2).tolist()
+        wanted[own] = cut(masks[index][None, :bottom, :right], F.pad(boxes[own], (1, 0)))
+    return wanted
 
 
 def mask_loss(logits: Tensor, wanted: Tensor) -> Tensor:

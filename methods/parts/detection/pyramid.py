@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torchvision.ops import roi_align
 
+from methods.parts.detection.bags import weighted_rows
 from methods.parts.detection.boxes import constant
 
 STRIDES = (4, 8, 16, 32, 64)
@@ -48,12 +49,17 @@ def _unroll(counts: Tensor) -> tuple[Tensor, Tensor]:
 
 def bilinear_taps(points: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
     """The (..., 4) flat cells and weights that read a zero-padded map at (..., 2) x, y. Cell centres lie at halves."""
-    position = points.nan_to_num() - 0.5
-    around = position.floor()[..., None] + torch.arange(2, device=points.device)
-    (x, y), (x_weight, y_weight) = around.long().unbind(-2), (1 - (position[..., None] - around).abs()).unbind(-2)
-    x_weight, y_weight = x_weight * ((x >= 0) & (x < width)), y_weight * ((y >= 0) & (y < height))
-    cells = y.clamp(0, height - 1)[..., None] * width + x.clamp(0, width - 1)[..., None, :]
-    return cells.flatten(-2), (y_weight[..., None] * x_weight[..., None, :]).flatten(-2)
+
+    def around(position: Tensor, extent: int) -> list[tuple[Tensor, Tensor]]:
+        position = position.nan_to_num() - 0.5
+        low = position.floor()
+        fraction, low = position - low, low.long()
+        inside = low.clamp(0, extent - 1), (low + 1).clamp_(0, extent - 1)
+        return [(inside[0], (1 - fraction) * (inside[0] == low)), (inside[1], fraction * (inside[1] == low + 1))]
+
+    taps = list(product(around(points[..., 1], height), around(points[..., 0], width)))
+    cells = torch.stack([x.add(y, alpha=width) for (y, _), (x, _) in taps], -1)
+    return cells, torch.stack([down * across for (_, down), (_, across) in taps], -1)
 
 
 class Pyramid:
@@ -92,7 +98,7 @@ class Pyramid:
         """(R, P, C) float32: the finest level of (R,) images at (R, P, 2) x, y in the input frame."""
         cells, weights = bilinear_taps(points / self.strides[0], *self.levels[0].shape[2:])
         rows = cells + images[:, None, None] * self.starts[-1]
-        values = F.embedding_bag(rows.view(-1, 4), self._table, mode="sum", per_sample_weights=weights.view(-1, 4))
+        values = weighted_rows(self._table, rows.view(-1, 4), weights.view(-1, 4))
         return values.unflatten(0, points.shape[:2])
 
     def align(self, rois: Tensor, size: int, ratio: int = 0) -> Tensor:
@@ -136,7 +142,5 @@ class Pyramid:
         weights = run_weight[run] * column_weights.flatten(0, 1)[run_column[run], across]
 
         taps = (row_counts[:, :, None] * column_counts[:, None]).flatten()
-        bins = F.embedding_bag(
-            run_start[run] + across, self._table, taps.cumsum(0) - taps, mode="sum", per_sample_weights=weights
-        )
+        bins = weighted_rows(self._table, run_start[run] + across, weights, taps)
         return bins.view(len(rois), size, size, -1).permute(0, 3, 1, 2)

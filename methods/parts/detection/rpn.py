@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torchvision.ops import batched_nms
 
 from harness.nn import Images, Objects
+from methods.parts.convolution import Conv2d, conv_norm
 from methods.parts.detection.boxes import clip, constant, decode, encode
 from methods.parts.detection.pyramid import Pyramid
 from methods.parts.detection.sampling import IGNORED, assign, sample
 from methods.parts.detection.settings import DetectorSettings
-from methods.parts.winograd import Conv2d
 
 RATIOS = (0.5, 1.0, 2.0)
 SAMPLES = 256
@@ -34,8 +34,8 @@ class RPN(nn.Module):
         self.settings = settings
         self.shapes = len(RATIOS) * len(settings.anchor_scales)
         self.rpn_conv = Conv2d(settings.width, settings.width, 3, padding=1)
-        self.rpn_cls = nn.Conv2d(settings.width, self.shapes, 1)
-        self.rpn_reg = nn.Conv2d(settings.width, 4 * self.shapes, 1)
+        self.rpn_cls = Conv2d(settings.width, self.shapes, 1)
+        self.rpn_reg = Conv2d(settings.width, 4 * self.shapes, 1)
         for name, parameter in self.named_parameters():
             nn.init.normal_(parameter, std=0.01 if name.endswith("weight") else 0)
 
@@ -49,7 +49,7 @@ class RPN(nn.Module):
         candidates = self.settings.proposals * (2 if self.training else 1)
         level_scores, level_boxes = [], []
         for level, grid in zip(pyramid.levels, anchors, strict=True):
-            hidden = self.rpn_conv(level).relu_()
+            hidden = conv_norm(level, self.rpn_conv, activation=F.relu_)
             logits = self.rpn_cls(hidden).permute(0, 2, 3, 1).flatten(1)
             deltas = self.rpn_reg(hidden).permute(0, 2, 3, 1).reshape(len(level), -1, 4)
             logits, best = logits.float().topk(min(candidates, logits.shape[1]))

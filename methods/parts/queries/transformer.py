@@ -5,8 +5,11 @@ from itertools import pairwise
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 HEADS = 8
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""All but cuDNN's, which builds a plan for each new number of tokens, and that changes with the size of a batch."""
 
 
 def tokens(x: Tensor) -> Tensor:
@@ -48,7 +51,8 @@ class Attention(nn.Module):
         projections = zip((query, key, value), self.in_proj_weight.chunk(3), self.in_proj_bias.chunk(3), strict=True)
         query, key, value = (F.linear(*parts).unflatten(2, (HEADS, -1)).transpose(1, 2) for parts in projections)
         mask = None if visible is None else visible[:, None]
-        mixed = F.scaled_dot_product_attention(query, key, value, mask, self.dropout if self.training else 0.0)
+        with sdpa_kernel(KERNELS):
+            mixed = F.scaled_dot_product_attention(query, key, value, mask, self.dropout if self.training else 0.0)
         return self.out_proj(mixed.transpose(1, 2).flatten(2))
 
 
@@ -64,7 +68,7 @@ class PostNormLayer(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def feed_forward(self, x: Tensor) -> Tensor:
-        return self.dropout(self.linear2(self.dropout(F.relu(self.linear1(x)))))
+        return self.dropout(self.linear2(self.dropout(self.linear1(x.flatten(0, 1)).relu_()))).view(x.shape)
 
 
 class EncoderLayer(PostNormLayer):
