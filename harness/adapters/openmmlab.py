@@ -35,6 +35,9 @@ class OpenMMLab:
 
         if settings.run.precision == "bf16":
             raise InputError(_ONLY_FP32.format(settings.method.name))
+        for key, value in {"test_precision": "bf16", "compile": True}.items():
+            if getattr(settings.run, key) == value:
+                raise InputError(f"{settings.method.name} cannot apply {key}. Leave it out.")
         return pretrained_files(settings, download)
 
     def stages(self) -> type[Stages]:

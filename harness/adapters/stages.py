@@ -17,8 +17,8 @@ from harness.adapters.process import Handlers, Worker, options_of, start
 from harness.adapters.splits import to_predict, write_training
 from harness.adapters.starts import hand_over, roles
 from harness.engine.stages import Stages
-from harness.engine.store import KEY_LENGTH, SCORING_CODE, training_identity, watched_splits
-from harness.files import atomic, digest, read_record, write_record
+from harness.engine.store import SCORING_CODE, training_identity, watched_splits
+from harness.files import atomic, read_record, write_record
 from harness.hardware import cores, versions
 from harness.inference.usage import record_usage, training_sample
 from harness.progress import Update
@@ -44,11 +44,6 @@ class ConfigStages(Stages):
         scoring = [SCORING_CODE] if watched_splits(settings, self.dataset) else []
         code = source_digests("harness.adapters.splits", *scoring) | describe(settings).identity()
         return {**usual, "settings": named, "code": code}
-
-    @cached_property
-    def predictions(self) -> Path:
-        inputs = [self.dataset.fingerprint("test"), self.dataset.protocols[0].size, self.settings.run.test_batch]
-        return self.run.predictions(digest(inputs)[:KEY_LENGTH], self.dataset.task)
 
     @property
     def most_processes(self) -> int:

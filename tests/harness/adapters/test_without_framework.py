@@ -37,6 +37,8 @@ def test_a_setting_that_cannot_be_applied_is_refused(toy):
     done = toy("--set", "photometric=true", rows="[{method: mmseg}]")
     assert (done.code, "mmseg cannot apply photometric" in done.err) == (2, True)
     assert "cannot be bf16" in toy("--set", "precision=bf16", rows="[{method: mmseg}]").json["rows"][0]["message"]
+    for change in ("test_precision=bf16", "compile=true"):
+        assert "cannot apply" in toy("--set", change, rows="[{method: mmseg}]").json["rows"][0]["message"]
 
 
 def test_an_interpreter_that_dies_is_reported(toy):
