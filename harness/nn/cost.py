@@ -29,10 +29,14 @@ def counting() -> bool:
     return bool(_open_counts)
 
 
-def declare_macs(saved: int) -> None:
-    """Call in `forward` with what the published layers cost beyond the cheaper order computed there."""
+def declare_macs(saved: int, spent: int = 0) -> None:
+    """Call in `forward` with what the published layers cost beyond the cheaper order computed there.
+
+    `spent` is what that order costs in matrix products that the published network lacks, which are left out.
+    """
     for count in _open_counts:
         count.layers += saved
+        count.products -= spent
 
 
 def _dense(out: Tensor, x: Tensor, weight: Tensor, *_: Any) -> int:

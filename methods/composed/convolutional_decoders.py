@@ -1,9 +1,9 @@
 """The decoders of FCN, PSPNet, DeepLabV3+ and UPerNet. Each maps four feature maps to (B, K, h, w) logits."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from harness.nn import declare_macs
 from methods.composed.resized_convolution import fuse
 from methods.parts.layers import Classifier, ConvBN, resize
 
@@ -23,6 +23,20 @@ class FcnDecoder(nn.Module):
         return self.classifier(self.fuse(torch.cat([maps[-1], self.convs(maps[-1])], 1)))
 
 
+def pool(x: Tensor, side: int) -> Tensor:
+    """`adaptive_avg_pool2d` as one matrix product. torch's CUDA kernel for wide channels-last maps has size limits."""
+    cell = torch.arange(side, device=x.device)[:, None]
+
+    def shares(length: int) -> Tensor:
+        places = torch.arange(length, device=x.device)
+        inside = (places >= cell * length // side) & (places * side < (cell + 1) * length)
+        return inside / inside.sum(1, keepdim=True)
+
+    weights = (shares(x.shape[2])[:, None, :, None] * shares(x.shape[3])[:, None]).flatten(2).flatten(0, 1)
+    declare_macs(0, spent=x.numel() * side * side)
+    return (weights.to(x.dtype).expand(x.shape[0], -1, -1) @ x.flatten(2).mT).mT.unflatten(2, (side, side))
+
+
 class PyramidPooling(nn.Module):
     """Fuses a map with its averages over four coarse grids."""
 
@@ -32,7 +46,7 @@ class PyramidPooling(nn.Module):
         self.fuse = ConvBN(inputs + len(POOL_SIDES) * width, width, 3)
 
     def forward(self, x: Tensor) -> Tensor:
-        pooled = [conv(F.adaptive_avg_pool2d(x, side)) for conv, side in zip(self.convs, POOL_SIDES, strict=True)]
+        pooled = [conv(pool(x, side)) for conv, side in zip(self.convs, POOL_SIDES, strict=True)]
         return fuse(self.fuse, [x, *pooled], x.shape[-2:])
 
 
@@ -71,8 +85,8 @@ class AsppDecoder(nn.Module):
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         x = maps[-1]
-        pooled = self.image_pool(F.adaptive_avg_pool2d(x, 1))
-        context = fuse(self.fuse, [pooled, *(branch(x) for branch in self.branches)], x.shape[-2:])
+        pooled = self.image_pool(x.mean((2, 3), keepdim=True))
+        context = fuse(self.fuse, [pooled, torch.cat([branch(x) for branch in self.branches], 1)], x.shape[-2:])
         joined = torch.cat([resize(context, maps[0].shape[-2:]), self.skip(maps[0])], 1)
         return self.classifier(self.refine(joined))
 

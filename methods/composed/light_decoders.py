@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import declare_macs
 from methods.composed.resized_convolution import fuse
+from methods.parts.convolution import convolve
 from methods.parts.layers import Classifier, ConvBN, resize
+from methods.parts.resizing import sum_resized
 
 
 class SegFormerDecoder(nn.Module):
@@ -25,15 +26,15 @@ class SegFormerDecoder(nn.Module):
     def forward(self, maps: list[Tensor]) -> Tensor:
         # All before the BatchNorm is linear, so each scale's two layers become one, which precedes the resizing.
         size = maps[0].shape[-2:]
-        declare_macs(maps[0][:, 0].numel() * self.fuse.conv.weight.numel())
         shares = reversed(self.fuse.conv.weight.flatten(1).chunk(len(maps), 1))
         projections = cast(Iterable[nn.Linear], self.projections)
-        total, *others = (
-            resize(F.conv2d(x, (share @ layer.weight)[..., None, None], share @ layer.bias), size)
-            for x, share, layer in zip(maps, shares, projections, strict=True)
-        )
-        for other in others:
-            total.add_(other)
+        kernels = [
+            (share @ one.weight, (share * one.bias).sum(1)) for share, one in zip(shares, projections, strict=True)
+        ]
+        folding = sum(weight.numel() * len(weight) for weight, _ in kernels)
+        declare_macs(maps[0][:, 0].numel() * self.fuse.conv.weight.numel(), spent=folding)
+        finest, *others = (convolve(x, w[..., None, None], b) for x, (w, b) in zip(maps, kernels, strict=True))
+        total = finest.add_(sum_resized(others, size))
         return self.classifier(self.fuse.finish(total))
 
 

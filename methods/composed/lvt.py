@@ -15,6 +15,7 @@ from methods.composed.tokens import (
     to_map,
     to_tokens,
 )
+from methods.parts.convolution import Geometry, convolve
 from methods.parts.layers import narrow
 
 WIDTHS, HEADS, REDUCTIONS, STRIDES = (64, 64, 160, 256), (2, 2, 5, 8), (1, 4, 2, 1), (4, 2, 2, 2)
@@ -69,7 +70,7 @@ class RecursiveAtrousAttention(ReducedAttention):
     def queries(self, tokens: Tensor) -> Tensor:
         x = to_map(self.q(tokens))
         near, middle, far = (
-            F.silu(F.conv2d(x, self.atrous.weight, padding=rate, dilation=rate, groups=self.atrous.groups))
+            F.silu(convolve(x, self.atrous.weight, None, Geometry((rate, rate), (1, 1), (rate, rate), x.shape[1])))
             for rate in (1, 3, 5)
         )
         return to_tokens(near + middle + far)

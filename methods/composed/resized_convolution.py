@@ -4,15 +4,19 @@ Convolution and bilinear resizing are both linear. So each tap of the kernel can
 a resizing that includes the tap's offset can follow. The result is the same up to rounding, zero padding included.
 """
 
+import math
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from harness.nn import declare_macs
-from methods.parts.convolution import convolve
-from methods.parts.layers import ConvBN, resize
+from methods.parts.convolution import Geometry, Kernel, convolve, convolve_fixed, finish, fold, is_fixed, norm_tensors
+from methods.parts.derived import needs_gradient, plain_cpu
+from methods.parts.layers import ConvBN
+from methods.parts.resizing import sum_resized
 
 
 def _shifted_resizing(source: int, target: int, taps: int, device: torch.device) -> Tensor:
@@ -21,33 +25,55 @@ def _shifted_resizing(source: int, target: int, taps: int, device: torch.device)
     return F.pad(weights, (taps // 2, taps // 2)).unfold(1, taps, 1).transpose(0, 1).flatten(1)
 
 
-def _convolve_then_resize(x: Tensor, weight: Tensor, size: Sequence[int]) -> Tensor:
-    batch, _, rows, columns = x.shape
-    outputs, _, taps, _ = weight.shape
-    height, width = size
-    declare_macs(batch * (height * width - rows * columns) * weight.numel())
-    if taps == 1:
-        return resize(F.conv2d(x, weight), size)
-
-    per_tap = F.linear(x.permute(0, 2, 3, 1), weight.permute(3, 2, 0, 1).flatten(0, 2))  # (B, h, w, kx x ky x C)
-    across = _shifted_resizing(columns, width, taps, x.device).to(per_tap.dtype).expand(batch * rows, -1, -1)
-    down = _shifted_resizing(rows, height, taps, x.device).to(per_tap.dtype).expand(batch, -1, -1)
-    widened = across.bmm(per_tap.reshape(batch * rows, columns * taps, taps * outputs))
+def _resize_taps(per_tap: Tensor, taps: int, size: Sequence[int]) -> Tensor:
+    """From (B, kx x ky x C, h, w), what each tap makes of the small map, to (B, C, height, width)."""
+    batch, channels, rows, columns = per_tap.shape
+    outputs, (height, width) = channels // taps**2, size
+    across = _shifted_resizing(columns, width, taps, per_tap.device).to(per_tap.dtype).expand(batch * rows, -1, -1)
+    down = _shifted_resizing(rows, height, taps, per_tap.device).to(per_tap.dtype).expand(batch, -1, -1)
+    widened = across.bmm(per_tap.permute(0, 2, 3, 1).reshape(batch * rows, columns * taps, taps * outputs))
     stacked = widened.unflatten(2, (taps, outputs)).transpose(1, 2).reshape(batch, rows * taps, width * outputs)
+    declare_macs(0, spent=widened.numel() * columns * taps + stacked.numel() * height)
     return down.bmm(stacked).unflatten(2, (width, outputs)).permute(0, 3, 1, 2)
 
 
-def convolve_resized(maps: Sequence[Tensor], weights: Sequence[Tensor], size: Sequence[int]) -> Tensor:
-    """The sum of each (B, C, h, w) map, resized to `size` and then convolved with its weights, padded to keep it."""
-    total, *others = (
-        convolve(x, weight) if tuple(x.shape[-2:]) == tuple(size) else _convolve_then_resize(x, weight, size)
-        for x, weight in zip(maps, weights, strict=True)
-    )
-    for other in others:
-        total.add_(other)
-    return total
+def _by_tap(weight: Tensor) -> Tensor:
+    return weight.permute(3, 2, 0, 1).flatten(0, 2)[..., None, None]
 
 
 def fuse(layer: ConvBN, maps: Sequence[Tensor], size: Sequence[int]) -> Tensor:
-    """What a bias-free `layer` gives for the concatenation of the maps, each resized to `size`."""
-    return layer.finish(convolve_resized(maps, layer.conv.weight.split([x.shape[1] for x in maps], 1), size))
+    """What a bias-free `layer` gives for the concatenation of the maps, each resized to `size`, which one has."""
+    size, weight = tuple(size), layer.conv.weight
+    taps, widths = weight.shape[-1], [x.shape[1] for x in maps]
+    sources = [weight, *norm_tensors(layer.bn)]
+    fixed = plain_cpu(maps[0]) and is_fixed(layer.bn) and not needs_gradient(*maps, *sources)
+    shares = weight.split(widths, 1)
+
+    def apply(index: int, x: Tensor, whole: bool) -> Tensor:
+        """One map's share of the kernel, `whole` or by tap. Of a folded norm, one whole share has the shift."""
+        share = shares[index]
+        if not fixed:
+            return convolve(x, share if whole else _by_tap(share))
+
+        def kernel() -> Kernel:
+            folded, shift = fold(share, None, layer.bn)
+            return folded if whole else _by_tap(folded), shift if index == shifted else None
+
+        shape, margin = (share.shape, taps // 2) if whole else ((*share.shape[:2], 1, 1), 0)
+        name = (tuple(widths), index, whole, shifted)
+        return convolve_fixed(x, name, sources, kernel, shape, Geometry((margin, margin)))
+
+    full = [index for index, x in enumerate(maps) if x.shape[-2:] == size]
+    small = [index for index in range(len(maps)) if index not in full]
+    shifted = full[0]
+    for index in small:
+        declare_macs(
+            maps[index].shape[0] * (math.prod(size) - math.prod(maps[index].shape[2:])) * shares[index].numel()
+        )
+    terms = [apply(index, maps[index], True) for index in full]
+    if taps > 1:
+        terms += [_resize_taps(apply(index, maps[index], False), taps, size) for index in small]
+    elif small:
+        terms.append(sum_resized([apply(index, maps[index], True) for index in small], size))
+    total = reduce(Tensor.add_, terms)
+    return finish(total, None, layer.activation) if fixed else layer.finish(total)

@@ -7,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from harness.nn import State, load_strictly, rename
+from harness.nn import State, declare_macs, load_strictly, rename
 from methods.composed.encoder import Encoder
 from methods.composed.tokens import Block, FeedForward, init_transformer, to_map, to_tokens
+from methods.parts.convolution import Linear
 from methods.parts.layers import narrow
 
 WIDTH, DEPTHS, HEADS = 96, (2, 2, 6, 2), (3, 6, 12, 24)
@@ -35,10 +36,9 @@ def _pad_to_multiple(tokens: Tensor, multiple: int) -> Tensor:
     return F.pad(tokens, (0, 0, 0, right, 0, bottom)) if bottom or right else tokens
 
 
-def _partition(tokens: Tensor) -> Tensor:
-    """(B, H, W, C) to (B, windows, 49, C)."""
-    windows = tokens.unflatten(2, (-1, WINDOW)).unflatten(1, (-1, WINDOW)).transpose(2, 3)
-    return windows.flatten(3, 4).flatten(1, 2)
+def _partition(grid: Tensor) -> Tensor:
+    """(H, W) to (windows, 49)."""
+    return grid.unflatten(1, (-1, WINDOW)).unflatten(0, (-1, WINDOW)).transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 class WindowAttention(nn.Module):
@@ -47,38 +47,44 @@ class WindowAttention(nn.Module):
     def __init__(self, width: int, heads: int, shift: int) -> None:
         super().__init__()
         self.heads, self.shift = heads, shift
-        self.qkv = nn.Linear(width, 3 * width)
-        self.proj = nn.Linear(width, width)
+        self.qkv = Linear(width, 3 * width)
+        self.proj = Linear(width, width)
         span = 2 * WINDOW - 1
         self.position_bias = nn.Parameter(0.02 * torch.randn(span * span, heads))
         places = (torch.arange(WINDOW)[:, None] * span + torch.arange(WINDOW)).flatten()
         self.register_buffer("relative_index", places[:, None] - places + span * span // 2, persistent=False)
 
-    def _bias(self, height: int, width: int) -> Tensor:
-        """(1, heads, 49, 49) for every window, or (1, windows x heads, 49, 49) after a shift."""
+    def _bias(self, batch: int, height: int, width: int) -> Tensor:
+        """(1, heads, 49, 49) for every window, or (B x windows, heads, 49, 49) after a shift."""
         bias = self.position_bias.T[None, :, self.relative_index].contiguous()
         if not self.shift:
             return bias
         rows, columns = (torch.arange(side, device=bias.device) >= side - self.shift for side in (height, width))
-        regions = _partition((2 * rows[:, None] + columns)[None, :, :, None])[0]
-        return (bias + MASKED * (regions != regions.mT)[:, None]).flatten(0, 1)[None]
+        regions = _partition(2 * rows[:, None] + columns)[:, None, None]
+        return (bias + MASKED * (regions != regions.mT)).expand(batch, -1, -1, -1, -1).flatten(0, 1)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        padded = _pad_to_multiple(tokens, WINDOW)
-        _, height, width, channels = padded.shape
-        if self.shift:
-            padded = padded.roll((-self.shift, -self.shift), (1, 2))
+        batch, rows, columns, _ = tokens.shape
+        height, width = rows + -rows % WINDOW, columns + -columns % WINDOW
+        y, x = ((torch.arange(side, device=tokens.device) + self.shift) % side for side in (height, width))
+        # Padding, shifting and partition are one gather. All of the padding is one zero token, which comes last.
+        inside = (y < rows)[:, None] & (x < columns)
+        order = _partition((y[:, None] * columns + x).where(inside, rows * columns)).flatten()
+        declare_macs(batch * (height * width - rows * columns - 1) * self.qkv.weight.numel())
+        packed = self.qkv(F.pad(tokens.flatten(1, 2), (0, 0, 0, 1))[:, :, None]).squeeze(2).index_select(1, order)
 
-        # The fused kernels broadcast a bias over the batch only, so shifted windows count as heads, others as images.
-        packed = self.qkv(_partition(padded)).unflatten(3, (3, self.heads, -1)).permute(3, 0, 1, 4, 2, 5)
-        query, key, value = (packed.flatten(2, 3) if self.shift else packed.flatten(1, 2)).unbind()
-        attended = F.scaled_dot_product_attention(query, key, value, self._bias(height, width).to(query.dtype))
+        query, key, value = (
+            packed.unflatten(2, (3, self.heads, -1)).unflatten(1, (-1, WINDOW**2)).flatten(0, 1).unbind(2)
+        )
+        bias = self._bias(batch, height, width).to(query.dtype)
+        attended = F.scaled_dot_product_attention(*(each.transpose(1, 2) for each in (query, key, value)), bias)
 
-        grid = attended.reshape(-1, height // WINDOW, width // WINDOW, self.heads, WINDOW, WINDOW, query.shape[-1])
-        merged = grid.permute(0, 1, 4, 2, 5, 3, 6).reshape(-1, height, width, channels)
-        if self.shift:
-            merged = merged.roll((self.shift, self.shift), (1, 2))
-        return self.proj(merged[:, : tokens.shape[1], : tokens.shape[2]])
+        y, x = (
+            (torch.arange(n, device=y.device) - self.shift) % side for n, side in ((rows, height), (columns, width))
+        )
+        back = (y // WINDOW * width + y % WINDOW)[:, None] * WINDOW + x // WINDOW * WINDOW**2 + x % WINDOW
+        merged = attended.transpose(1, 2).reshape(batch, height * width, -1).index_select(1, back.flatten())
+        return self.proj(merged.unflatten(1, (rows, columns)))
 
 
 class PatchMerging(nn.Module):
@@ -87,7 +93,7 @@ class PatchMerging(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(4 * width)
-        self.reduction = nn.Linear(4 * width, 2 * width, bias=False)
+        self.reduction = Linear(4 * width, 2 * width, bias=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
         cells = _pad_to_multiple(tokens, 2).unflatten(2, (-1, 2)).unflatten(1, (-1, 2))

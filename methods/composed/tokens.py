@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from methods.composed.encoder import Encoder
+from methods.parts.convolution import Conv2d, Linear, conv_norm
 
 
 def to_map(tokens: Tensor) -> Tensor:
@@ -59,9 +60,9 @@ class ReducedAttention(nn.Module):
     def __init__(self, width: int, heads: int, reduction: int, bias: bool, eps: float) -> None:
         super().__init__()
         self.heads = heads
-        self.q = nn.Linear(width, width, bias)
-        self.kv = nn.Linear(width, 2 * width, bias)
-        self.proj = nn.Linear(width, width)
+        self.q = Linear(width, width, bias)
+        self.kv = Linear(width, 2 * width, bias)
+        self.proj = Linear(width, width)
         self.sr = PatchProjection(width, reduction) if reduction > 1 else nn.Identity()
         self.norm = nn.LayerNorm(width, eps) if reduction > 1 else nn.Identity()
 
@@ -82,15 +83,14 @@ class FeedForward(nn.Module):
     def __init__(self, width: int, ratio: int, mix: bool = False) -> None:
         super().__init__()
         hidden = ratio * width
-        self.fc1 = nn.Linear(width, hidden)
+        self.fc1 = Linear(width, hidden)
         self.depthwise = nn.Conv2d(hidden, hidden, 3, padding=1, groups=hidden) if mix else None
-        self.fc2 = nn.Linear(hidden, width)
+        self.fc2 = Linear(hidden, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        hidden = self.fc1(tokens)
-        if self.depthwise:
-            hidden = to_tokens(self.depthwise(to_map(hidden)))
-        return self.fc2(F.gelu(hidden))
+        if self.depthwise is None:
+            return self.fc2(self.fc1(tokens, F.gelu))
+        return self.fc2(to_tokens(conv_norm(to_map(self.fc1(tokens)), self.depthwise, activation=F.gelu)))
 
 
 class Block(nn.Module):
@@ -114,7 +114,7 @@ class OverlappingStage(nn.Module):
 
     def __init__(self, inputs: int, width: int, stride: int, blocks: list[Block], eps: float, norm: nn.Module) -> None:
         super().__init__()
-        self.embed = nn.Conv2d(inputs, width, 2 * stride - 1, stride, stride - 1)
+        self.embed = Conv2d(inputs, width, 2 * stride - 1, stride, stride - 1)
         self.embed_norm = nn.LayerNorm(width, eps)
         self.blocks = nn.Sequential(*blocks)
         self.norm = norm

@@ -6,9 +6,11 @@ Children are named as in mmsegmentation's checkpoints. A stage ends without a Re
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import State, load_strictly
+from methods.parts.convolution import Conv2d, conv_norm
 from methods.parts.layers import ConvBN, init_convolutions, resize
 
 
@@ -70,7 +72,7 @@ class BNConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> None:
         super().__init__()
         self.bn = nn.BatchNorm2d(inputs)
-        self.conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False)
+        self.conv = Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False)
         init_convolutions(self)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -85,11 +87,12 @@ class Head(nn.Module):
         self.conv = BNConv(inputs, width, 3)
         self.norm = nn.BatchNorm2d(width)
         self.dropout = nn.Dropout2d(dropout)
-        self.classifier = nn.Conv2d(width, classes, 1)
+        self.classifier = Conv2d(width, classes, 1)
         init_convolutions(self)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.classifier(self.dropout(self.norm(self.conv(x)).relu_()))
+        x = conv_norm(self.conv.bn(x).relu_(), self.conv.conv, self.norm, activation=F.relu_)
+        return self.classifier(self.dropout(x))
 
 
 class Pyramid(nn.Module):

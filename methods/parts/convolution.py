@@ -5,49 +5,31 @@ it writes. Wide 3x3 kernels go through Winograd's transforms. Anywhere but on a 
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from methods.parts.derived import derived, needs_gradient, plain_cpu
+from methods.parts.direct import FUSED, Activation, Geometry, Packed, direct, relu6_
 from methods.parts.winograd import apply_points, count_tiles, kernel_points, winograd
 
-Activation = Callable[[Tensor], Tensor]
+__all__ = ["Activation", "Conv2d", "Geometry", "Linear", "conv_norm", "convolve", "relu6_"]
+
 Kernel = tuple[Tensor, Tensor | None]
 """Weight and bias."""
-LEAST_CHANNELS, LEAST_TILES, LEAST_LEARNING_TILES = 48, 12, 24
+LEAST_CHANNELS, LEAST_TILES = 32, 16
 """Below these, Winograd's transforms and larger kernels cost about as much as they save."""
 
 
-def relu6_(x: Tensor) -> Tensor:
-    return F.relu6(x, inplace=True)
-
-
-_FUSED: dict[Activation | None, tuple[str, list[float], str]] = {
-    None: ("none", [], ""),
-    F.relu_: ("relu", [], ""),
-    relu6_: ("hardtanh", [0.0, 6.0], ""),
-    F.gelu: ("gelu", [], "none"),
-}
-
-
-class Geometry(NamedTuple):
-    """In the order that oneDNN takes."""
-
-    padding: Any = (0, 0)
-    stride: Any = (1, 1)
-    dilation: Any = (1, 1)
-    groups: int = 1
-
-
-SAME_3X3 = Geometry((1, 1))
-
-
-def _suits_winograd(x: Tensor, shape: Sequence[int], geometry: Geometry, least_tiles: int) -> bool:
-    wide = geometry == SAME_3X3 and tuple(shape[2:]) == (3, 3) and min(shape[:2]) >= LEAST_CHANNELS
-    return wide and len(x) * count_tiles(*x.shape[2:]) >= least_tiles and min(x.shape[2:]) > 2
+def _winograd_tile(x: Tensor, shape: Sequence[int], geometry: Geometry, learns: bool) -> int:
+    """The side of the tiles that suit this convolution, or 0. Training also transforms the kernel at every step."""
+    if geometry != Geometry((1, 1)) or tuple(shape[2:]) != (3, 3) or min(x.shape[2:]) <= 2:
+        return 0
+    for tile, least_channels in ((4, LEAST_CHANNELS if learns else 1.5 * LEAST_CHANNELS), (2, 3 * LEAST_CHANNELS)):
+        if min(shape[:2]) >= least_channels and len(x) * count_tiles(*x.shape[2:], tile) >= LEAST_TILES * (1 + learns):
+            return tile
+    return 0
 
 
 def finish(y: Tensor, add: Tensor | None, activation: Activation | None) -> Tensor:
@@ -58,26 +40,10 @@ def finish(y: Tensor, add: Tensor | None, activation: Activation | None) -> Tens
 def convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None, geometry: Geometry | None = None) -> Tensor:
     """With any weights, and with gradients. By default it is padded to keep the size."""
     geometry = geometry or Geometry((weight.shape[2] // 2, weight.shape[3] // 2))
-    if plain_cpu(x) and _suits_winograd(x, weight.shape, geometry, LEAST_LEARNING_TILES):
-        return winograd(x, weight, bias)
-    return F.conv2d(x, weight, bias, geometry.stride, geometry.padding, geometry.dilation, geometry.groups)
-
-
-class _Packed:
-    """A kernel in oneDNN's layout for the latest input. One packed for another shape can be ten times as slow."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, geometry: Geometry) -> None:
-        self.weight, self.bias = weight.detach().contiguous(), None if bias is None else bias.detach()
-        self.geometry = geometry
-        self.latest: tuple[Any, Tensor] = (None, self.weight)
-
-    def __call__(self, x: Tensor, activation: Activation | None) -> Tensor:
-        (made_for, packed), work = self.latest, (x.shape, torch.get_num_threads())
-        if made_for != work:
-            packed = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *self.geometry, list(x.shape))
-            self.latest = work, packed
-        x = x.contiguous(memory_format=torch.channels_last)
-        return torch.ops.mkldnn._convolution_pointwise(x, packed, self.bias, *self.geometry, *_FUSED[activation])
+    if not plain_cpu(x):
+        return F.conv2d(x, weight, bias, geometry.stride, geometry.padding, geometry.dilation, geometry.groups)
+    tile = _winograd_tile(x, weight.shape, geometry, learns=True)
+    return winograd(x, weight, bias, tile) if tile else direct(x, weight, bias, geometry)
 
 
 def convolve_fixed(
@@ -91,15 +57,15 @@ def convolve_fixed(
     activation: Activation | None = None,
 ) -> Tensor:
     """On a `plain_cpu` without gradients, with a `kernel` of this `shape` that is `derived` from `sources`."""
-    if _suits_winograd(x, shape, geometry, LEAST_TILES):
+    if tile := _winograd_tile(x, shape, geometry, learns=False):
 
         def transform() -> Kernel:
             weight, bias = kernel()
-            return kernel_points(weight).mT.contiguous().mT, bias
+            return kernel_points(weight, tile).mT.contiguous().mT, bias
 
-        return finish(apply_points(x, *derived((name, "points"), sources, transform)), add, activation)
-    packed = derived((name, geometry), sources, lambda: _Packed(*kernel(), geometry))
-    if add is None and activation in _FUSED:
+        return finish(apply_points(x, *derived((name, tile), sources, transform)), add, activation)
+    packed = derived((name, geometry), sources, lambda: Packed(*kernel(), geometry))
+    if add is None and activation in FUSED:
         return packed(x, activation)
     return finish(packed(x, None), add, activation)
 
@@ -158,3 +124,19 @@ class Conv2d(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         return conv_norm(x, self)
+
+
+class Linear(nn.Linear):
+    """`nn.Linear` of (B, H, W, C) tokens as a 1x1 convolution, which is faster where the layer is narrow."""
+
+    def forward(self, tokens: Tensor, activation: Activation | None = None) -> Tensor:
+        if tokens.ndim != 4 or not plain_cpu(tokens):
+            return finish(super().forward(tokens), None, activation)
+        x, weight, bias = tokens.permute(0, 3, 1, 2), self.weight, self.bias
+        kernel = weight[..., None, None]
+        if needs_gradient(x, weight, bias):
+            return finish(direct(x, kernel, bias, Geometry()).permute(0, 2, 3, 1), None, activation)
+        y = convolve_fixed(
+            x, "linear", [weight, bias], lambda: (kernel, bias), kernel.shape, Geometry(), None, activation
+        )
+        return y.permute(0, 2, 3, 1)

@@ -6,13 +6,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from methods.parts.convolution import Activation, Conv2d, conv_norm
+from methods.parts.resizing import sum_resized
 
 
 def resize(x: Tensor, size: Sequence[int], align_corners: bool = False) -> Tensor:
     """Bilinear, to (height, width). A map that has this size already is returned as it is."""
     if tuple(x.shape[-2:]) == tuple(size):
         return x
-    return F.interpolate(x, tuple(size), mode="bilinear", align_corners=align_corners)
+    return sum_resized([x], size, align_corners)
 
 
 def narrow(channels: int, factor: float, multiple: int = 8) -> int:
@@ -53,8 +54,9 @@ class ConvBN(nn.Module):
         self.activation = activation
         init_convolutions(self)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return conv_norm(x, self.conv, self.bn, activation=self.activation)
+    def forward(self, x: Tensor, add: Tensor | None = None) -> Tensor:
+        """`add` joins before the activation."""
+        return conv_norm(x, self.conv, self.bn, add=add, activation=self.activation)
 
     def finish(self, convolved: Tensor) -> Tensor:
         """All that follows the convolution, for callers that compute it in a cheaper order."""
@@ -62,7 +64,7 @@ class ConvBN(nn.Module):
         return self.activation(x) if self.activation else x
 
 
-class Classifier(nn.Conv2d):
+class Classifier(Conv2d):
     """The last layer of a segmentation head: dropout of whole channels, then a 1x1 convolution to the logits."""
 
     def __init__(self, inputs: int, classes: int, dropout: float = 0.1) -> None:

@@ -12,10 +12,11 @@ from harness import Setup
 from harness.nn import cross_entropy
 from harness.nn.cost import count_macs
 from methods.composed import ComposedOptions
+from methods.composed.convolutional_decoders import POOL_SIDES, pool
 from methods.composed.network import EncoderDecoder
-from methods.composed.resized_convolution import convolve_resized
+from methods.composed.resized_convolution import fuse
 from methods.composed.tokens import DropPath
-from methods.parts.layers import resize
+from methods.parts.layers import ConvBN
 from tests.methods.mmseg_parity import build, described, train_without_dropout
 
 PUBLISHED = [
@@ -126,23 +127,42 @@ def test_loss_weights():
 
 
 @pytest.mark.parametrize("kernel", [1, 3])
-def test_convolving_before_resizing_changes_neither_values_nor_gradients_nor_declared_cost(kernel):
+@pytest.mark.parametrize("training", [False, True])
+def test_convolving_before_resizing_changes_neither_values_nor_gradients_nor_cost(kernel, training):
     size = (11, 14)
-    shapes = [(3, 1, 1), (4, *size), (2, 3, 5), (5, 6, 7), (2, 13, 20)]
-    maps = [torch.randn(2, *shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    weight = torch.randn(7, 16, kernel, kernel, dtype=torch.float64, requires_grad=True)
+    shapes = [(3, 1, 1), (4, *size), (2, 3, 5), (5, 6, 7), (2, 13, 20), (3, *size)]
+    maps = [torch.randn(2, *shape, requires_grad=True) for shape in shapes]
+    layer = ConvBN(19, 64, kernel, activation=torch.tanh).train(training)
+    torch.nn.init.normal_(layer.bn.bias)
+    weight = layer.conv.weight
 
-    def cheap():
-        return convolve_resized(maps, weight.split([shape[0] for shape in shapes], 1), size)
-
-    expected = F.conv2d(torch.cat([resize(x, size) for x in maps], 1), weight, padding=kernel // 2)
+    joined = torch.cat([F.interpolate(x, size, mode="bilinear") for x in maps], 1)
+    expected = layer.finish(F.conv2d(joined, weight, padding=kernel // 2))
     upstream = torch.randn_like(expected)
-    torch.testing.assert_close(cheap(), expected, atol=1e-4, rtol=0)
-    ours, theirs = (torch.autograd.grad(out, [weight, *maps], upstream) for out in (cheap(), expected))
-    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+    for gradients in (False, True):
+        with torch.set_grad_enabled(gradients):
+            found = fuse(layer, maps, size)
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    ours, theirs = (torch.autograd.grad(out, [weight, *maps], upstream) for out in (found, expected))
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
     with count_macs() as macs:
-        cheap()
-    assert macs.layers == 2 * 11 * 14 * weight.numel()
+        fuse(layer.eval(), maps, size)
+    assert (macs.layers, macs.products) == (2 * 11 * 14 * weight.numel(), 0)
+
+
+@pytest.mark.parametrize("decoder", DECODERS)
+def test_no_decoder_counts_products_that_the_published_one_lacks(decoder):
+    network = build("fcn", decoder=decoder, width_factor=0.1).eval()
+    with count_macs() as macs:
+        network(batch()[0])
+    assert macs.products == 0
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4, 5), (15, 20), (60, 80)], ids=str)
+@pytest.mark.parametrize("side", POOL_SIDES)
+def test_pooling_is_torchs_adaptive_pooling(size, side):
+    x = torch.randn(2, 3, *size)
+    torch.testing.assert_close(pool(x, side), F.adaptive_avg_pool2d(x, side))
 
 
 def test_drop_path_drops_whole_images_and_keeps_the_mean():

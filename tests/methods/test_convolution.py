@@ -9,14 +9,16 @@ from torch import nn
 
 from harness.nn.cost import count_macs
 from methods.parts import convolution, winograd
-from methods.parts.convolution import conv_norm, relu6_
+from methods.parts.convolution import Geometry, Linear, conv_norm, relu6_
+from methods.parts.direct import direct
 from methods.parts.layers import ConvBN
+from methods.parts.resizing import sum_resized
 
 
 @pytest.fixture(autouse=True)
 def small_thresholds(monkeypatch):
     torch.manual_seed(0)
-    for name in ("LEAST_CHANNELS", "LEAST_TILES", "LEAST_LEARNING_TILES"):
+    for name in ("LEAST_CHANNELS", "LEAST_TILES"):
         monkeypatch.setattr(convolution, name, 1)
     monkeypatch.setattr(winograd, "BAND_TILES", 8)
 
@@ -24,6 +26,13 @@ def small_thresholds(monkeypatch):
 def assert_close(ours, exact):
     assert ours.shape == exact.shape
     assert (ours - exact).abs().max() <= 1e-5 * exact.abs().max()
+
+
+def assert_same_function(ours, exact, given):
+    assert_close(ours, exact)
+    outer = torch.randn_like(ours)
+    for pair in zip(*(torch.autograd.grad(y, given, outer.to(y)) for y in (ours, exact)), strict=True):
+        assert_close(*pair)
 
 
 def layer(inputs=6, outputs=12, kernel=3, **shape):
@@ -38,16 +47,50 @@ def exactly(made, x):
 
 
 @pytest.mark.parametrize("size", [(8, 12), (7, 10), (3, 3), (5, 8), (14, 14), (33, 9), (4, 70)])
-def test_winograd_has_the_values_and_gradients_of_the_direct_convolution(size):
+@pytest.mark.parametrize("tile", [2, 4])
+def test_winograd_has_the_values_and_gradients_of_the_direct_convolution(size, tile):
     given = [torch.randn(shape, requires_grad=True) for shape in ((3, 5, *size), (7, 5, 3, 3), (7,))]
-    ours, direct = winograd.winograd(*given), F.conv2d(*(each.double() for each in given), padding=1)
-    assert_close(ours, direct)
-    outer = torch.randn_like(ours)
-    for pair in zip(*(torch.autograd.grad(y, given, outer.to(y)) for y in (ours, direct)), strict=True):
-        assert_close(*pair)
+    exact = F.conv2d(*(each.double() for each in given), padding=1)
+    assert_same_function(winograd.winograd(*given, tile), exact, given)
+
+
+DENSE = [(1, 0, 1, 1, 1), (1, 0, 2, 1, 1), (3, 1, 2, 1, 1), (7, 3, 4, 1, 1), (3, 2, 1, 2, 1), (3, 1, 1, 1, 2)]
+DEPTHWISE = [(3, 1, 2, 1, 6), (3, 1, 1, 1, 6), (5, 2, 1, 1, 6), (3, 4, 1, 4, 6), (3, 12, 1, 12, 6), (3, 2, 1, 1, 6)]
+
+
+@pytest.mark.parametrize("size", [(13, 10), (1, 1), (5, 30)])
+@pytest.mark.parametrize(("kernel", "padding", "stride", "dilation", "groups"), [*DENSE, *DEPTHWISE])
+def test_direct_has_torchs_values_and_gradients(size, kernel, padding, stride, dilation, groups):
+    given = [torch.randn(shape, requires_grad=True) for shape in ((2, 6, *size), (6, 6 // groups, kernel, kernel), 6)]
+    ours = direct(*given, Geometry((padding,) * 2, (stride,) * 2, (dilation,) * 2, groups))
+    assert_same_function(ours, F.conv2d(*(each.double() for each in given), stride, padding, dilation, groups), given)
+
+
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("size", [(12, 17), (1, 1), (3, 4)])
+def test_summed_resizing_has_torchs_values_and_gradients(size, align_corners):
+    maps = [torch.randn(2, *each, 64).permute(0, 3, 1, 2).requires_grad_() for each in ((1, 1), (3, 4), (6, 9))]
+    exact = sum(F.interpolate(x.double(), size, mode="bilinear", align_corners=align_corners) for x in maps)
+    assert_same_function(sum_resized(maps, size, align_corners), exact, maps)
+
+
+@pytest.mark.parametrize("align_corners", [False, True])
+def test_resizing_planes_has_torchs_values_and_gradients(align_corners):
+    x = torch.randn(2, 3, 7, 9, requires_grad=True)
+    exact = F.interpolate(x.double(), (45, 70), mode="bilinear", align_corners=align_corners)
+    assert_same_function(sum_resized([x], (45, 70), align_corners), exact, [x])
+
+
+def test_linear_is_torchs():
+    linear, tokens = Linear(5, 7), torch.randn(2, 3, 4, 5, requires_grad=True)
+    exact = F.gelu(F.linear(tokens, linear.weight, linear.bias))
+    assert_same_function(linear(tokens, F.gelu), exact, [tokens, *linear.parameters()])
+    with torch.no_grad():
+        assert_close(linear(tokens, F.gelu), exact)
 
 
 SHAPES = [{}, {"kernel": 1}, {"stride": 2}, {"dilation": 2}, {"groups": 2}, {"groups": 6, "outputs": 6}, {"bias": True}]
+SHAPES.append({"groups": 6, "outputs": 6, "dilation": 9})
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
