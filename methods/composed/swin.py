@@ -73,15 +73,12 @@ class WindowAttention(nn.Module):
         declare_macs(batch * (height * width - rows * columns - 1) * self.qkv.weight.numel())
         packed = self.qkv(F.pad(tokens.flatten(1, 2), (0, 0, 0, 1))[:, :, None]).squeeze(2).index_select(1, order)
 
-        query, key, value = (
-            packed.unflatten(2, (3, self.heads, -1)).unflatten(1, (-1, WINDOW**2)).flatten(0, 1).unbind(2)
-        )
-        bias = self._bias(batch, height, width).to(query.dtype)
-        attended = F.scaled_dot_product_attention(*(each.transpose(1, 2) for each in (query, key, value)), bias)
+        windows = packed.unflatten(1, (-1, WINDOW**2)).flatten(0, 1).unflatten(2, (3, self.heads, -1))
+        query, key, value = (each.transpose(1, 2) for each in windows.unbind(2))
+        attended = F.scaled_dot_product_attention(query, key, value, self._bias(batch, height, width).to(query.dtype))
 
-        y, x = (
-            (torch.arange(n, device=y.device) - self.shift) % side for n, side in ((rows, height), (columns, width))
-        )
+        y = (torch.arange(rows, device=tokens.device) - self.shift) % height
+        x = (torch.arange(columns, device=tokens.device) - self.shift) % width
         back = (y // WINDOW * width + y % WINDOW)[:, None] * WINDOW + x // WINDOW * WINDOW**2 + x % WINDOW
         merged = attended.transpose(1, 2).reshape(batch, height * width, -1).index_select(1, back.flatten())
         return self.proj(merged.unflatten(1, (rows, columns)))

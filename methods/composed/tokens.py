@@ -90,7 +90,10 @@ class FeedForward(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         if self.depthwise is None:
             return self.fc2(self.fc1(tokens, F.gelu))
-        return self.fc2(to_tokens(conv_norm(to_map(self.fc1(tokens)), self.depthwise, activation=F.gelu)))
+        hidden = to_map(self.fc1(tokens))
+        if hidden.requires_grad:  # torch's faster GELU takes contiguous tensors only.
+            return self.fc2(F.gelu(to_tokens(conv_norm(hidden, self.depthwise))))
+        return self.fc2(to_tokens(conv_norm(hidden, self.depthwise, activation=F.gelu)))
 
 
 class Block(nn.Module):

@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import EnhancerNetwork, State, load_strictly, rename
+from methods.parts.convolution import Conv2d
+from methods.parts.layers import resize
 
 WIDTHS = (64, 128, 256, 512)
 LAST_WIDTH = 16
@@ -14,7 +16,7 @@ SIDE_MULTIPLE = 16
 
 
 def block(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.InstanceNorm2d(outputs), nn.ELU())
+    return nn.Sequential(Conv2d(inputs, outputs, 3, padding=1), nn.InstanceNorm2d(outputs), nn.ELU())
 
 
 def stretch_into_range(images: Tensor) -> Tensor:
@@ -27,10 +29,10 @@ def stretch_into_range(images: Tensor) -> Tensor:
 class NU2Net(EnhancerNetwork):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Conv2d(3, WIDTHS[0], 3, padding=1)
+        self.stem = Conv2d(3, WIDTHS[0], 3, padding=1)
         self.encoder = nn.ModuleList(block(*widths) for widths in pairwise((WIDTHS[0], *WIDTHS)))
         self.decoder = nn.ModuleList(block(*widths) for widths in pairwise((*reversed(WIDTHS), LAST_WIDTH)))
-        self.output = nn.Conv2d(LAST_WIDTH, 3, 1)
+        self.output = Conv2d(LAST_WIDTH, 3, 1)
 
     def forward(self, images: Tensor) -> Tensor:
         """(B, 3, H, W) RGB from 0 to 1, in and out."""
@@ -43,7 +45,7 @@ class NU2Net(EnhancerNetwork):
             x = decode(x)
             if skips:
                 skip = skips.pop()
-                x = skip + F.interpolate(x, skip.shape[-2:], mode="bilinear", align_corners=True)
+                x = skip + resize(x, skip.shape[-2:], align_corners=True)
         return stretch_into_range(images + self.output(x).float().tanh())
 
     def loss(self, raw: Tensor, reference: Tensor) -> dict[str, Tensor]:

@@ -27,7 +27,8 @@ def _winograd_tile(x: Tensor, shape: Sequence[int], geometry: Geometry, learns: 
     if geometry != Geometry((1, 1)) or tuple(shape[2:]) != (3, 3) or min(x.shape[2:]) <= 2:
         return 0
     for tile, least_channels in ((4, LEAST_CHANNELS if learns else 1.5 * LEAST_CHANNELS), (2, 3 * LEAST_CHANNELS)):
-        if min(shape[:2]) >= least_channels and len(x) * count_tiles(*x.shape[2:], tile) >= LEAST_TILES * (1 + learns):
+        tiles = len(x) * count_tiles(x.shape[2], x.shape[3], tile)
+        if min(shape[:2]) >= least_channels and tiles >= LEAST_TILES * (1 + learns):
             return tile
     return 0
 
@@ -72,7 +73,7 @@ def convolve_fixed(
 
 def is_fixed(norm: nn.Module | None) -> bool:
     """Whether it is absent, a BatchNorm that predicts, or a frozen norm with the same tensors."""
-    if isinstance(norm, nn.modules.batchnorm._BatchNorm):
+    if isinstance(norm, nn.modules.batchnorm._NormBase):
         return not norm.training and norm.track_running_stats and norm.affine
     return norm is None or hasattr(norm, "running_var")
 

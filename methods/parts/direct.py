@@ -16,8 +16,10 @@ from torch.autograd.function import once_differentiable
 from methods.parts.mixing import from_rows, to_rows
 
 Activation = Callable[[Tensor], Tensor]
-WIDE_DILATION = 8
-"""From here on most taps of a depthwise kernel meet padding, for which oneDNN has only a slow kernel."""
+WIDE_DILATION = 5
+"""From here on, oneDNN has only a slow kernel for a depthwise convolution that is padded to keep the size."""
+NARROW = 2**16
+"""Weights of a 1x1 kernel, up to which oneDNN beats a matrix product by more than a transposition costs."""
 MOST_UNFOLDED = 2**24
 """Values in the patches of an input, beyond which they are not laid out for a matrix product."""
 
@@ -123,6 +125,8 @@ def _input_gradient(outer: Tensor, x: Tensor, weight: Tensor, geometry: Geometry
     if geometry.is_depthwise(weight):
         return _forward(outer, weight.flip(2, 3), None, geometry)
     if geometry == Geometry() and weight.shape[2:] == (1, 1):
+        if weight.numel() <= NARROW:
+            return _forward(outer, weight.transpose(0, 1).contiguous(), None, geometry)
         return from_rows(to_rows(outer) @ weight.flatten(1), len(x), *x.shape[2:])
     return _torch_gradient(0, outer, x, weight, geometry)
 
@@ -155,10 +159,10 @@ class _Learning(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
         outer = outer.contiguous(memory_format=torch.channels_last)
-        given, (for_x, for_weight, for_bias, _) = (outer, *ctx.saved_tensors, ctx.geometry), ctx.needs_input_grad
+        (x, weight), (for_x, for_weight, for_bias, _) = ctx.saved_tensors, ctx.needs_input_grad
         return (
-            _input_gradient(*given) if for_x else None,
-            _weight_gradient(*given) if for_weight else None,
+            _input_gradient(outer, x, weight, ctx.geometry) if for_x else None,
+            _weight_gradient(outer, x, weight, ctx.geometry) if for_weight else None,
             to_rows(outer).sum(0) if for_bias else None,
             None,
         )

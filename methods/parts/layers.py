@@ -54,9 +54,8 @@ class ConvBN(nn.Module):
         self.activation = activation
         init_convolutions(self)
 
-    def forward(self, x: Tensor, add: Tensor | None = None) -> Tensor:
-        """`add` joins before the activation."""
-        return conv_norm(x, self.conv, self.bn, add=add, activation=self.activation)
+    def forward(self, x: Tensor) -> Tensor:
+        return conv_norm(x, self.conv, self.bn, activation=self.activation)
 
     def finish(self, convolved: Tensor) -> Tensor:
         """All that follows the convolution, for callers that compute it in a cheaper order."""

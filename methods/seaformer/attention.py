@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.ops import StochasticDepth
 
-from methods.parts.convolution import relu6_
+from methods.parts.convolution import conv_norm, relu6_
 from methods.parts.layers import ConvBN
 
 HEADS = 8
@@ -63,7 +63,7 @@ class FeedForward(nn.Module):
         self.fc2 = ConvBN(hidden, channels, activation=None)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.fc2(relu6_(self.dwconv(self.fc1(x))))
+        return self.fc2(conv_norm(self.fc1(x), self.dwconv, activation=relu6_))
 
 
 class Block(nn.Module):

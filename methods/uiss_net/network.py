@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.nn import IGNORE, SemanticNetwork, State, declare_macs
-from methods.parts.convolution import Conv2d
+from methods.parts.convolution import Conv2d, convolve
 from methods.parts.layers import narrow, resize
 from methods.uiss_net.encoder import Encoder
 
@@ -36,7 +36,7 @@ def two_convolutions(inputs: int, outputs: int) -> nn.Sequential:
 
 def convolve_enlarged(x: Tensor, weight: Tensor, bias: Tensor | None, like: Tensor) -> Tensor:
     """A 1x1 convolution of `x` resized to the size of `like`, computed before resizing."""
-    small = F.conv2d(x, weight, bias)
+    small = convolve(x, weight, bias)
     enlarged = resize(small, like.shape[-2:])
     declare_macs((enlarged.numel() - small.numel()) * x.shape[1])
     return enlarged
@@ -54,7 +54,7 @@ class RefinedSkip(nn.Module):
         if self.reduce is not None:
             deep = convolve_enlarged(deep, self.reduce.weight, self.reduce.bias, skip).relu_()
         of_deep, of_skip = self.merge.weight.chunk(2, 1)
-        return (convolve_enlarged(deep, of_deep, None, skip) + F.conv2d(skip, of_skip, self.merge.bias)).relu_()
+        return (convolve_enlarged(deep, of_deep, None, skip) + convolve(skip, of_skip, self.merge.bias)).relu_()
 
 
 class Up(nn.Module):
@@ -82,7 +82,7 @@ class Decoder(nn.Module):
             ]
         )
         self.last = two_convolutions(base, base)
-        self.classifier = nn.Conv2d(base, classes, 1)
+        self.classifier = Conv2d(base, classes, 1)
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         x, *skips = reversed(maps)

@@ -1,6 +1,8 @@
 """The CPU's own ways to convolve, against torch's layers in float64."""
 
 import copy
+import gc
+import weakref
 
 import pytest
 import torch
@@ -139,6 +141,23 @@ def test_a_prediction_follows_the_weights(change, kernel):
     after = made.eval()(x)
     assert (after - before).abs().max() > 0.01
     assert_close(after, exactly(made, x))
+
+
+@torch.no_grad()
+def test_what_is_derived_goes_with_its_layer():
+    layers = [layer().eval(), layer(kernel=1).eval(), convolution.Conv2d(6, 6, 3, padding=1), Linear(8, 8)]
+    assert all(made(torch.randn(1, 6, 8, 8)).numel() for made in layers)
+    weights = [weakref.ref(next(made.parameters())) for made in layers]
+    layers.clear()
+    gc.collect()
+    assert [each() for each in weights] == [None] * 4
+
+
+@pytest.mark.parametrize("norm", [nn.InstanceNorm2d(12), nn.GroupNorm(2, 12), nn.BatchNorm2d(12, affine=False)])
+@torch.no_grad()
+def test_other_norms_are_not_folded(norm):
+    conv, x = nn.Conv2d(6, 12, 3), torch.randn(2, 6, 8, 8)
+    assert_close(conv_norm(x, conv, norm.eval()), norm(conv(x)))
 
 
 def test_a_count_sees_the_published_layer():
