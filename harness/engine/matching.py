@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from harness.adapters.options import PLACES
 from harness.data.catalog import GENERATED, official_labels
 from harness.data.model import Coding, Dataset, Protocol, Sample, Split
 from harness.engine.datasets import Datasets
@@ -73,6 +74,9 @@ class Matcher:
         wanted, named = self._wanted[validated], defaults | run.facts["settings"]
         had = {key: defaults.get(key) for key in wanted["settings"]} | stored["settings"]
         differences = [key for key, value in had.items() if wanted["settings"].get(key) != value]
+        stale = [] if wanted["code"] == stored["code"] else ["trained by older code"]
+        if method.adapter:
+            differences, stale = _of_adapter(settings, named, wanted["settings"], stored["code"])
         if isinstance(data, RecordedData):
             differences += _other_data(data, self.job, named, self.datasets.request)
         elif not differences and wanted["data"] != stored["data"]:
@@ -81,12 +85,29 @@ class Matcher:
         differences += [key for key in renamed if key in _ENHANCER_KEYS and settings.run.enhancer]
         if differences or (differences := _other_files(settings, data, stored["files"], renamed)):
             return Match(differences, [])
-        stale = [] if wanted["code"] == stored["code"] else ["trained by older code"]
         with suppress(HarnessError):
             enhancement = find_enhancement(settings.run, self.datasets)
             if enhancement and enhancement.folder.name != stored["enhancer"]:
                 stale.append("its enhancer's code or weights have changed")
         return Match([], stale)
+
+
+def _of_adapter(
+    settings: Settings, named: dict[str, Any], wanted: dict[str, Any], code: dict[str, str]
+) -> tuple[list[str], list[str]]:
+    """Differences and staleness. Such a run's identity needs its framework, so its settings count as they were given.
+
+    Its config and fork count by their content where the framework is at hand, and otherwise by their paths.
+    """
+    asked, now = settings.plain(), {}
+    keys = [key for key in asked | named if (key in wanted or key not in asked) and key != "openmmlab"]
+    differences = [key for key in keys if asked.get(key) != named.get(key)]
+    if settings.method.adapter and {*differences} <= {*PLACES}:
+        with suppress(HarnessError, OSError):
+            now = settings.method.adapter.profile_key(settings)
+    changed = [key for key in now if now[key] != code.get(key)]
+    moved = now and not {*changed} & {*PLACES}
+    return [] if moved else differences, ["its config, fork or framework has changed"] if changed else []
 
 
 def _without_files(settings: Settings) -> Settings:
@@ -113,6 +134,8 @@ def _other_files(settings: Settings, data: Dataset, stored: dict[str, str], rena
     if renamed or run.weights or run.init or not isinstance(run.pretrained, bool):
         with suppress(HarnessError, OSError):
             if (files := pretrained_files(settings, download=False)) is not None:
+                if settings.method.adapter:  # Its `init` is among the files.
+                    settings = replace(settings, run=run.model_copy(update={"init": None}))
                 same = training_identity(settings, data, files, None)["files"] == stored
                 return [] if same else renamed or ["weight files"]
     return renamed

@@ -220,3 +220,24 @@ def test_runs_of_format_1_open_whole_and_gain_intervals_from_their_data(cli):
         assert [len(each["scenes"]) for each in album(page)["galleries"]] == [4, 4]
         assert cells(page.find(".//section"))["segformer", "generated", "mIoU", "Measured"].startswith("15.44")
     assert {row["status"] for row in cli("report", "stored.yaml", "--json").rows} == {"planned"}
+
+
+@pytest.mark.long
+def test_an_adapters_run_is_found_with_and_without_its_framework(cli, openmmlab, monkeypatch):
+    monkeypatch.setenv("HARNESS_OPENMMLAB", str(Path(openmmlab("interpreter.py").strip()).parents[1]))
+    config = Path("mine.py")
+    config.write_text("_base_ = 'mmseg::segformer/segformer_mit-b0_8xb2-160k_ade20k-512x512.py'\n")
+    Path("suite.yaml").write_text("dataset: suim\nrows: [{method: mmseg, set: {config: mine.py}}]")
+    flags = "suite.yaml", "--preset", "smoke", "--json"
+    (ran,) = cli("run", *flags).rows
+
+    def found(*changes):
+        (row,) = cli("report", *flags, *(f"--set={each}" for each in changes)).rows
+        return row["measured"] == ran["measured"] and row["stale"]
+
+    shutil.copy(config, "moved.py")
+    assert (found(), found("config=moved.py"), found("lr=0.5"), found("pretrained=true")) == ([], [], False, False)
+    config.write_text(config.read_text() + "model = dict(decode_head=dict(dropout_ratio=0))\n")
+    assert found() == ["its config, fork or framework has changed"]
+    monkeypatch.setenv("HARNESS_OPENMMLAB", "gone")
+    assert (found(), found("config=moved.py")) == ([], False)
