@@ -73,7 +73,7 @@ def _show_column(table: model.Table, column: model.Column) -> None:
             ]
             show(f"{table.title} [{label}]", ["", "measured (M)", "published (M)"], parts)
     if column.data:
-        stdout.print(f"Data: {column.data}", soft_wrap=True)
+        stdout.print(f"Data of {column.label}: {column.data}", soft_wrap=True)
     compared = {label: each for label, each in results.items() if each.published or each.published_components}
     measured = [label for label, each in compared.items() if each.measured]
     differences = []

@@ -116,7 +116,8 @@ def _column(label: str, dataset: Dataset | None) -> model.Column:
     protocol = f"; scored as {dataset.protocols[0].name}" if dataset.task == "semantic" else ""
     protocol += "; as the runs record it, since the data is not at hand" * isinstance(dataset, RecordedData)
     origin = " (the folder's validation split)" if dataset.tests_on_val else ""
-    return model.Column(label, f"{name}: {sizes} images{origin}{protocol}", dataset.generated)
+    named = f"{name}, " * (name.casefold() != label.casefold())
+    return model.Column(label, f"{named}{sizes} images{origin}{protocol}", dataset.generated)
 
 
 def by_table(cells: Sequence[Cell]) -> list[list[Cell]]:
