@@ -58,7 +58,9 @@ def recall_profiles(
             options[key] = [
                 (path, each, each.get("code") == wanted["code"])
                 for path, each in profiles.items()
-                if each.get("network") == wanted["network"] or (facts and path.stem in _first_names(each, facts, job))
+                if each.get("network") == wanted["network"]
+                or (job.settings.method.adapter and path.parent == outcome.run)  # Its config may have moved.
+                or (facts and path.stem in _first_names(each, facts, job))
             ]
     devices = Counter(device for found in options.values() for device in {each["device"] for _, each, _ in found})
 
