@@ -171,11 +171,3 @@ class _Learning(torch.autograd.Function):
 def winograd(x: Tensor, weight: Tensor, bias: Tensor | None, tile: int) -> Tensor:
     """`F.conv2d(x, weight, bias, padding=1)` in float32, channels-last, with gradients."""
     return _Learning.apply(x, weight, bias, tile)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Conv2d":
-        raise AttributeError(name)
-    from methods.parts.convolution import Conv2d
-
-    return Conv2d
