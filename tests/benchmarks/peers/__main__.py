@@ -19,15 +19,13 @@ from pathlib import Path
 import torch
 from pydantic import TypeAdapter
 
-from harness.compute.backend import training_precision
 from harness.files import atomic
 from harness.hardware import choose_device, versions
 from harness.recipe import SizeSetting
 from harness.registry import methods
 from tests.benchmarks.peers import commands, networks
 from tests.benchmarks.peers.alone import alone
-from tests.benchmarks.peers.bench import ROOT, Bench
-from tests.benchmarks.peers.ours import CPU
+from tests.benchmarks.peers.bench import HAS_BF16, ROOT, Bench
 from tests.benchmarks.peers.table import HEADER, Row, means
 
 USUAL = {
@@ -88,17 +86,16 @@ def measure(bench):
 
 
 def main(flags, folder):
-    threads, has_bf16, start = torch.get_num_threads(), training_precision("auto", CPU) == "bf16", time.monotonic()
+    threads, start = torch.get_num_threads(), time.monotonic()
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     os.environ.update(OMP_NUM_THREADS=str(threads), MKL_NUM_THREADS=str(threads), CUDA_VISIBLE_DEVICES="")
     os.environ.update(HARNESS_CACHE=str(folder / "cache"), HARNESS_OFFLINE="1", PYTHONPATH=paths)
-    flags.bf16 |= has_bf16
     bench, rows, machine = Bench(flags, folder), [], choose_device("cpu").name
     peaks = ", ".join(f"{peak / 1e9:.0f} GMAC/s in {precision}" for precision, peak in bench.peak.items())
     clock = "CPU" if flags.cpu_time else "Wall"
-    print(f"{machine}, {'with' if has_bf16 else 'no'} bf16, torch {torch.__version__}. {clock} time. Peak: {peaks}.")
+    print(f"{machine}, {'with' if HAS_BF16 else 'no'} bf16, torch {torch.__version__}. {clock} time. Peak: {peaks}.")
     print(f"\n{HEADER}", flush=True)
-    facts = {"format": 1, "machine": machine, "bf16": has_bf16, "versions": versions(), "flags": vars(flags)}
+    facts = {"format": 1, "machine": machine, "bf16": HAS_BF16, "versions": versions(), "flags": vars(flags)}
 
     def add(row):
         rows.append(row)

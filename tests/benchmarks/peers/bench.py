@@ -14,8 +14,11 @@ from pathlib import Path
 import psutil
 import torch
 
+from harness.compute.backend import training_precision
+
 ROOT = Path(__file__).parents[3]
 PEER = "peer"
+HAS_BF16 = training_precision("auto", torch.device("cpu")) == "bf16"
 SHORTEST_TURN = 0.3
 """Seconds. Quicker work is repeated within its turn."""
 LONGEST_WARM_UP = 6
@@ -67,7 +70,7 @@ class Bench:
     def __init__(self, flags, folder):
         self.flags, self.folder, self.peers = flags, folder, {}
         self.clock = cpu_seconds if flags.cpu_time else time.perf_counter
-        self.precisions = ["fp32", "bf16"] if flags.bf16 else ["fp32"]
+        self.precisions = ["fp32", "bf16"] if flags.bf16 or HAS_BF16 else ["fp32"]
 
     def peer(self, library):
         """The rows of one library share its process."""
@@ -103,8 +106,9 @@ class Bench:
     @cached_property
     def peak(self):
         """Multiply-accumulates a second in a large product, by precision: the best of five turns."""
-        side, peaks = 2048, {}
+        peaks = {}
         for precision in self.precisions:
+            side = 2048 if precision == "fp32" or HAS_BF16 else 256  # Emulated, a large product takes minutes.
             x = torch.randn(side, side).to(torch.bfloat16 if precision == "bf16" else torch.float32)
             peaks[precision] = side**3 / min(self._turn(lambda x=x: x @ x, 2) for _ in range(5))
         return peaks

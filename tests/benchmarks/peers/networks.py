@@ -9,9 +9,11 @@ import torch
 
 from harness.compute.feed import feed
 from harness.compute.models import build_network
+from harness.compute.serving import serving
 from harness.compute.train import make_batches
 from harness.data.load import load_dataset
 from harness.nn import load_strictly
+from harness.progress import Monitor
 from harness.recipe import Size
 from tests.benchmarks.peers import data, ours
 from tests.benchmarks.peers.table import rows_of
@@ -57,18 +59,19 @@ class Pair:
         return rows_of(f"`{self.name}` inference, {self.size}", times, macs=macs, checked=checked, **facts)
 
     def training(self, **facts):
-        return self.steps("step", self.batches, partial(repeat, self.batch), "training", **facts)
+        """The sides draw their own dropout and samples, so their losses are only near each other."""
+        rows, (loss, theirs) = self.steps("step", self.batches, partial(repeat, self.batch), "training", **facts)
+        assert 0.75 < loss / theirs < 1.33, f"the sides do different work: mean loss {loss:.3g} and {theirs:.3g}"
+        return [replace(row, checked=f"mean loss {loss:.3g} and {theirs:.3g}") for row in rows]
 
     def steps(self, title, batches, source, request, calls=1, **facts):
-        """The sides draw their own dropout, samples and views, so their losses are only near each other."""
+        """The rows, and each side's mean loss."""
         losses = []
         times, loss, macs = ours.time_training(
             self.bench, self.network, batches, source, lambda: losses.append(self.peer(request)), calls
         )
-        checked = f"mean loss {loss:.3g} and {fmean(losses):.3g}"
-        assert 0.75 < loss / fmean(losses) < 1.33, f"the sides do different work: {checked}"
         work = f"`{self.name}` training {title}, {ours.BATCH} images of {self.size}"
-        return rows_of(work, times, macs=macs, checked=checked, **facts)
+        return rows_of(work, times, macs=macs, **facts), (loss, fmean(losses))
 
 
 class SemanticPair(Pair):
@@ -120,14 +123,17 @@ class InstancePair(Pair):
 
 
 def segformer_training(bench):
-    """With the whole recipe's augmentation, from files."""
+    """With the whole recipe's augmentation, from files. Each side draws its own views, so losses cannot be compared."""
     pair, (_, dataset, title) = SemanticPair(bench, "segformer", bench.flags.size), data.suim(bench)
+    with serving(pair.network, pair.settings, ours.CPU, "fp32", Monitor()):
+        checked = pair.compare(ours.predict(pair.network, ours.first_image(pair.batches, pair.batch)))
     batches = make_batches(ours.settings_of("segformer", pair.size), dataset)
     batches = replace(batches, samples=batches.samples[:: max(1, len(batches.samples) // TRAINING_IMAGES)])
     folder = data.for_mmseg(bench.folder / "train", batches.samples, dataset)
     pair.peer("open_loader", folder, dataset.classes, pair.size, batches.recipe.scale, ours.BATCH)
     source = partial(feed, batches, range(10**6), ours.CPU)
-    yield from pair.steps(f"step with loading {title}", batches, source, "training_from_files", 2, target="5")
+    work = f"step with loading {title}"
+    yield from pair.steps(work, batches, source, "training_from_files", 2, target="5", checked=checked)[0]
 
 
 def segformer_inference(bench):
