@@ -24,7 +24,8 @@ CASES = {
     "queryinst": {
         "config": "queryinst/queryinst_r50_fpn_1x_coco.py",
         # A fresh `fc_reg` throws every box out of the image, where all regions are equal.
-        "spreads": {"fc_reg": 0.2, "fc_cls": 1.5, r"5\.conv_logits": 2.0},
+        # With larger steps than these, a change in the last bit of the pixels moves the masks past the tolerance.
+        "spreads": {"fc_reg": 0.1, "fc_cls": 1.5, r"5\.conv_logits": 2.0},
         "overrides": {"rpn_head.num_proposals": 16, "test_cfg.rcnn.max_per_img": 16},
         "options": {"queries": 16, "detections": 16},
         "keys": QUERYINST_KEYS,
@@ -36,11 +37,12 @@ CASES = {
         "config": "mask2former/mask2former_r50_8xb2-lsj-50e_coco.py",
         "spreads": {"sampling_offsets": 2.0, "attention_weights": 1.0, "cls_embed": 1.5, "mask_feature": 1.0},
         "overrides": {
-            "panoptic_head.num_queries": 30,
+            "panoptic_head.num_queries": 24,
             "panoptic_head.loss_cls.class_weight": [1.0] * CLASSES + [0.1],
             "train_cfg.num_points": 2000,
         },
-        "options": {"queries": 30, "points": 2000},
+        # With 30 queries, one logit of an attention mask is within rounding of zero.
+        "options": {"queries": 24, "points": 2000},
         "keys": MASK2FORMER_KEYS,
         "gradient_tolerance": 0.002,
         "losses": {"class": "loss_cls", "mask": "loss_mask", "dice": "loss_dice"},
