@@ -19,12 +19,12 @@ class _ResizedCrossEntropy(torch.autograd.Function):
         step = at_once(masks.shape[1] * masks.shape[2], logits.device)
         for first in range(0, len(logits), step):
             some = slice(first, first + step)
-            with torch.enable_grad():
-                small = logits[some].detach().requires_grad_()
-                resized = F.interpolate(small[None], masks.shape[1:], mode="bilinear")[0]
-            truth = masks[matches[some]].float()
+            small = logits[None, some]
+            resized = F.interpolate(small, masks.shape[1:], mode="bilinear")
+            truth = masks[matches[some]][None].float()
             total += F.binary_cross_entropy_with_logits(resized, truth, reduction="sum")
-            gradient[some] = torch.autograd.grad(resized, small, resized.sigmoid().sub_(truth))[0]
+            errors = resized.sigmoid_().sub_(truth)
+            gradient[some] = torch.ops.aten.upsample_bilinear2d_backward(errors, masks.shape[1:], small.shape, False)[0]
         ctx.save_for_backward(gradient)
         return total
 
