@@ -1,5 +1,6 @@
 """`torch.compile`, for the parts of a network whose input always has one shape."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,8 +12,8 @@ from harness.nn import SemanticNetwork
 from harness.progress import Monitor
 from harness.recipe import Recipe
 
-REPAID_FROM = {"cpu": 2e9, "cuda": 5e9}
-"""The pixels of training from which `compile: auto` compiles. That takes minutes, and these take far longer."""
+REPAID_FROM = {"cpu": math.inf, "cuda": 5e9}
+"""The pixels of training from which `compile: auto` compiles. On a CPU, that would lose the networks' fast paths."""
 
 
 def steady_parts(network: Any, recipe: Recipe, training: bool) -> list[tuple[nn.Module, str]]:
