@@ -76,7 +76,7 @@ class Executor:
     def execute(self, jobs: Sequence[tuple[Job, str]]) -> dict[str, Outcome]:
         """Takes each job with its title."""
         works = self.begin(jobs)
-        with handling(signal.default_int_handler, signal.SIGTERM):
+        with handling(signal.default_int_handler, signal.SIGINT, signal.SIGTERM):
             if self.crew and not self.request.dry_run:
                 self.spread([work for work in works if not work.job.cost_only], self.crew)
                 for work in works:  # Only now, when no training disturbs the timing.

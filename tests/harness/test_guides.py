@@ -32,7 +32,7 @@ def test_reproduce_a_table(cli, offered, scenes):
 def test_suites(cli, offered, scenes):
     done = follow("suites.md", cli, {"path/to/reef": f"{scenes} --dry-run"})
     jobs = [result.out.splitlines()[-1].split()[0] for line, result in done.items() if " run " in line]
-    assert jobs == ["2", "28", "4"]
+    assert jobs == ["2", "28", "6"]
 
 
 def test_every_key_and_setting_is_documented():
