@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -10,6 +12,7 @@ from harness.errors import BlockedError, HarnessError
 from harness.packages import use_ours
 
 use_ours()
+atexit.register(gc.freeze)  # Python's last collection would walk all of torch for most of a second.
 
 app = typer.Typer(
     help="Train, score and profile underwater segmentation methods, and reproduce the papers' tables.",
