@@ -26,11 +26,15 @@ def steady_parts(network: Any, recipe: Recipe, training: bool) -> list[tuple[nn.
 
 @contextmanager
 def compiled(
-    parts: list[tuple[nn.Module, str]], trial: Callable[[], Any], monitor: Monitor, **options: bool
+    parts: list[tuple[nn.Module, str]],
+    trial: Callable[[], Any],
+    monitor: Monitor,
+    freezing: bool = False,
+    graphs: bool = False,
 ) -> Iterator[bool]:
     """Inside, the parts are compiled, unless there are none or `trial`, which calls them, fails. Yields which it is.
 
-    Options: `freezing` takes the weights as constants, and `graphs` replays CUDA graphs.
+    `freezing` takes the weights as constants, and `graphs` replays CUDA graphs.
     """
 
     def undo() -> None:
@@ -41,18 +45,21 @@ def compiled(
     if not parts:
         yield False
         return
-    options["triton.cudagraphs"] = options.pop("graphs", False)
+    from torch._inductor import config
+
+    options: dict[str, Any] = {"triton.cudagraphs": graphs}
     for module, method in parts:
-        setattr(module, method, torch.compile(getattr(module, method), dynamic=False, options=dict(options)))
+        setattr(module, method, torch.compile(getattr(module, method), dynamic=False, options=options))
     try:
-        monitor.say("compiling")
-        try:
-            trial()
-            worked = True
-        except torch._dynamo.exc.TorchDynamoException as error:  # Such as for want of a C++ compiler.
-            monitor.say(f"compiling failed, so it goes on without: {str(error).strip().splitlines()[0]}")
-            worked = False
-            undo()
-        yield worked
+        with config.patch(freezing=freezing):  # As an option it would come after tracing has made the weights inputs.
+            monitor.say("compiling")
+            try:
+                trial()
+                worked = True
+            except torch._dynamo.exc.TorchDynamoException as error:  # Such as for want of a C++ compiler.
+                monitor.say(f"compiling failed, so it goes on without: {str(error).strip().splitlines()[0]}")
+                worked = False
+                undo()
+            yield worked
     finally:
         undo()

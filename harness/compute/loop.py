@@ -211,7 +211,9 @@ class Training:
     def _validate(self) -> None:
         assert self.session.validate
         self.team.share_buffers(self.network)
-        for split, score in self.session.validate().items():
+        with torch.compiler.set_stance("force_eager") if self.history.compiled else nullcontext():
+            scores = self.session.validate()
+        for split, score in scores.items():
             if score is not None:
                 if self.history.add_score(split, score):
                     self.best = self.model.own_state()

@@ -123,7 +123,7 @@ def _candidates(
         match = matcher.match(run, at_hand or recorded_data(run, job))
         if match.differences:
             distance = len(set(match.differences) - {"data", *PATH_KEYS})
-            misses.append((distance, run.folder, f"has other {some(match.differences, 3)}"))
+            misses.append((distance, run.folder, f"differs in {some(match.differences, 3)}"))
         elif not run.history.exists():
             misses.append((0, run.folder, "has not finished training"))
         elif tests := _tests(run, job, at_hand):

@@ -7,6 +7,8 @@ import pytest
 import torch
 from PIL import Image
 
+from harness.compute.compiled import compiled
+from harness.progress import Monitor
 from tests.harness.test_training import after_step, crash, history, weights
 
 PLAIN = "--set", "noisy=false", "--set", "optimizer=sgd", "--set", "precision=fp32"
@@ -22,7 +24,7 @@ def traced(monkeypatch):
     compile, asked = torch.compile, []
 
     def trace(function, dynamic, options):
-        asked.append((function.__name__, options.get("freezing", False)))
+        asked.append((function.__name__, options["triton.cudagraphs"]))
         return compile(function, dynamic=dynamic, backend="aot_eager")
 
     monkeypatch.setattr(torch, "compile", trace)
@@ -37,6 +39,15 @@ def test_only_long_training_of_one_shape_is_compiled_by_default(toy, traced, mon
     assert traced == []
     [row] = toy().rows
     assert (history(row)["compiled"], traced) == (True, [("loss", False)])
+
+
+def test_compiled_prediction_takes_the_weights_as_constants():
+    from torch._inductor import config
+
+    network, frozen = torch.nn.Conv2d(3, 4, 1), []
+    with compiled([(network, "forward")], lambda: frozen.append(config.freezing), Monitor(), freezing=True):
+        frozen.append(config.freezing)
+    assert [*frozen, config.freezing] == [True, True, False]
 
 
 def test_without_a_compiler_it_goes_on_and_says_so(toy, monkeypatch):

@@ -65,7 +65,7 @@ def test_it_imports_neither_torch_nor_matplotlib(report):
         (DATA, ("--set", "batch=6"), "batch"),
         ((), ("--set", "seed=1"), "seed"),
         ((), ("--set", "init=elsewhere"), "init"),
-        ((), ("--preset", "quick"), "other"),
+        ((), ("--preset", "quick"), "differs in"),
     ],
 )
 def test_a_run_with_other_settings_is_not_shown(report, data, flags, named):
@@ -74,7 +74,7 @@ def test_a_run_with_other_settings_is_not_shown(report, data, flags, named):
     assert named in done.rows[1]["message"]
 
 
-@pytest.mark.parametrize(("split", "said"), [("train", "has other data"), ("test", "no result on this test split")])
+@pytest.mark.parametrize(("split", "said"), [("train", "differs in data"), ("test", "no result on this test split")])
 def test_a_run_on_other_data_is_not_shown(report, split, said):
     repaint(split)
     done = report(*DATA, "--json")
