@@ -70,6 +70,12 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def cache_folder() -> Path:
+    """For what can be worked out again."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "harness")
+    return user_path(os.environ.get("HARNESS_CACHE") or usual)
+
+
 def read_text(path: Path, limit: int) -> str:
     """A user's text file of at most `limit` bytes."""
     if not path.is_file():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 
+MAX_LOADERS = 12
 _LIBRARIES = ("harness", "torch", "torchvision", "timm", "numpy", "pillow", "hotcoco")
 
 
@@ -27,6 +28,11 @@ def cores() -> int:
     if share := os.environ.get("HARNESS_CORES"):  # Set for each of several processes.
         return int(share)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def loader_processes() -> int:
+    """That can feed a GPU, beside the one that trains."""
+    return min(MAX_LOADERS, cores() - 1)
 
 
 @cache

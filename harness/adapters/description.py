@@ -1,6 +1,5 @@
 """What is known of a config, kept until a file behind it changes, so that a cached run starts no interpreter."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from harness.adapters.environment import find_python
 from harness.adapters.options import ConfigOptions
 from harness.adapters.process import config_job, given_recipe, options_of, scripts_digest, start
 from harness.errors import InputError
-from harness.files import digest, file_digest, read_record, user_path, write_record
+from harness.files import cache_folder, digest, file_digest, read_record, write_record
 from harness.recipe import Size
 from harness.settings import Settings
 
@@ -52,8 +51,7 @@ def _digests(paths: Iterable[str]) -> dict[str, str]:
 
 
 def _folder() -> Path:
-    cache = os.environ.get("HARNESS_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "harness")
-    return user_path(cache) / "openmmlab"
+    return cache_folder() / "openmmlab"
 
 
 def _place(settings: Settings) -> Path:

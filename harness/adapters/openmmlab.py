@@ -72,6 +72,7 @@ class OpenMMLab:
         from harness.adapters.process import start
         from harness.adapters.splits import write_image
         from harness.data.scenes import draw_scene
+        from harness.timing import speed
 
         if precision != "fp32":
             raise InputError(_ONLY_FP32.format(settings.method.name))
@@ -80,10 +81,8 @@ class OpenMMLab:
             image = write_image(draw_scene(np.random.default_rng(0), size).image, Path(folder, "scene.png"))
             costs = worker.call("profile", image=image, size=size, classes=classes, seconds=seconds)
         times = costs.pop("times")
-        slow, median, fast = (1 / np.percentile(times, (75, 50, 25))).tolist() if times else (None, None, None)
-        speed = {"fps": median, "fps_quartiles": [slow, fast] if len(times) > 2 else None, "passes": len(times)}
         inputs = {"precision": precision, "batch": 1, "size": str(size), "classes": classes}
-        return {**costs, **speed, **inputs, "versions": describe(settings).versions}
+        return {**costs, **speed(times), **inputs, "versions": describe(settings).versions}
 
     @contextmanager
     def serve(self, run: StoredRun, device: Device) -> Iterator[Callable[[np.ndarray], dict[str, np.ndarray]]]:

@@ -19,7 +19,7 @@ from harness.adapters.starts import hand_over, roles
 from harness.engine.stages import Stages
 from harness.engine.store import SCORING_CODE, training_identity, watched_splits
 from harness.files import atomic, read_record, write_record
-from harness.hardware import cores, versions
+from harness.hardware import loader_processes, versions
 from harness.inference.usage import record_usage, training_sample
 from harness.progress import Update
 from harness.scoring.score import score
@@ -28,7 +28,6 @@ from harness.source import source_digests
 from harness.stopping import Stop
 from harness.weights import WeightsInfo
 
-MAX_LOADERS = 12
 _CURVES = {"val": "validation", "test": "test"}
 
 
@@ -115,7 +114,7 @@ class ConfigStages(Stages):
             **training_plan(settings, len(self.dataset.splits["train"])),
             "validations": settings.recipe.validations if watched_splits(settings, self.dataset) else 0,
             "mixed": on_gpu and settings.run.precision == "auto",
-            "workers": min(MAX_LOADERS, cores() - 1) if on_gpu else 0,
+            "workers": loader_processes() if on_gpu else 0,
             "checkpoint": self.run.checkpoints.absolute() / "state.npz",
             "checkpoint_seconds": self.checkpoint_seconds,
         }

@@ -10,14 +10,12 @@ import torch
 from torch.utils.data import DataLoader
 
 from harness.compute.batches import Batches
-from harness.hardware import cores
-
-MAX_LOADERS = 12
+from harness.hardware import loader_processes
 
 
 def loader_count(device: torch.device, micro_batches: int) -> int:
     """On a CPU, the network needs every core itself."""
-    return min(MAX_LOADERS, cores() - 1, micro_batches // 16) if device.type == "cuda" else 0
+    return min(loader_processes(), micro_batches // 16) if device.type == "cuda" else 0
 
 
 def _outlast_signals(_: int) -> None:

@@ -7,7 +7,6 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -19,11 +18,11 @@ from harness.compute.serving import example, serving
 from harness.nn import Network
 from harness.nn.cost import count_macs
 from harness.progress import Monitor
+from harness.timing import FEWEST_PASSES, speed
 
 if TYPE_CHECKING:
     from harness.settings import Settings
 
-FEWEST_PASSES = 3
 SLOW_PASS_SECONDS = 10.0
 """A pass this long is timed once, after the counting pass as its only warm-up."""
 
@@ -91,14 +90,11 @@ def profile(settings: Settings, classes: int, device: str, seconds: float, preci
     if seconds:
         with serving(network, settings, target, precision, Monitor()) as is_compiled:
             times = _time(lambda: network.predict(*arguments), target, seconds)
-    slow, median, fast = (1 / np.percentile(times, (75, 50, 25))).tolist() if times else (None, None, None)
     return {
         **count_parameters(network),
         "gflops": macs.layers / 1e9,
         "gflops_full": (macs.layers + macs.products) / 1e9,
-        "fps": median,
-        "fps_quartiles": [slow, fast] if len(times) >= FEWEST_PASSES else None,
-        "passes": len(times),
+        **speed(times),
         "peak_memory_mb": (weights + memory.peak) / 2**20,
         "detections": None if semantic else len(found[0].scores),
         "precision": precision,

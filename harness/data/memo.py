@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import xxhash
 
-from harness.files import atomic, digest, file_digest, user_path
+from harness.files import atomic, cache_folder, digest, file_digest
 
 T = TypeVar("T")
 SETTLED_NS = 2_000_000_000
@@ -41,8 +41,7 @@ def remembered(compute: Callable[[], T], *key: object) -> T:
     """`compute` gives JSON data, which `key` decides. Nothing is kept where a part of the key is None."""
     if None in key:
         return compute()
-    folder = os.environ.get("HARNESS_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "harness")
-    path = user_path(folder) / "data" / f"{digest([key, _code()])}.json"
+    path = cache_folder() / "data" / f"{digest([key, _code()])}.json"
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     value = compute()

@@ -43,12 +43,12 @@ class Datasets:
         splits, parent = SMOKE_SPLITS if smoke else SPLITS, self.request.out / "generated"
         return generated_folder(parent, name, splits, draw=not self.request.dry_run)
 
-    def _stand_in(self, name: str) -> bool:
+    def is_generated(self, name: str) -> bool:
         return name not in self.request.data and (name == GENERATED or self.request.preset == "smoke")
 
     def _folder(self, name: str) -> Path:
         """A download that failed is not tried again for each row."""
-        if self._stand_in(name):
+        if self.is_generated(name):
             if folder := self.generated(name, self.request.preset == "smoke"):
                 return folder
             raise BlockedError("its scenes will be generated.")
@@ -83,7 +83,7 @@ class Datasets:
         return self._loaded[key]
 
     def class_count(self, job: Job) -> int:
-        name = GENERATED if self._stand_in(job.dataset) else job.dataset
+        name = GENERATED if self.is_generated(job.dataset) else job.dataset
         known = known_class_count(name, job.settings.method.task, job.settings.run.classes)
         own = job.dataset in self.request.data or (data_home() / name / FILE).exists()
         return known if known and not own else len(self.get(job).classes)

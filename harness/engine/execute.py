@@ -158,7 +158,7 @@ class Executor:
             outcome.status = "failed"
             log = None if self.request.dry_run else (outcome.run or self.request.out) / "log.txt"
             outcome.messages.append(explain(error, log))
-            console.print(f"{work.heading or work.title}: failed: {outcome.messages[-1]}", style="red")
+            console.print(f"{work.heading}: failed: {outcome.messages[-1]}", style="red")
         if outcome.status in ("done", "failed"):
             gc.collect()  # Networks hold reference cycles, and the next job needs their memory.
 

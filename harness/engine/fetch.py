@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from harness.data.catalog import GENERATED
 from harness.data.fetch import fetch_dataset
 from harness.engine.datasets import Datasets
 from harness.engine.enhancement import find_enhancement
@@ -38,8 +37,7 @@ def fetch(cells: Sequence[Cell], described: Iterable[str], request: Request) -> 
     jobs = [(cell.label, cell.jobs[0]) for cell in cells if not cell.jobs[0].cost_only]
 
     def dataset(name: str) -> list[Path]:
-        drawn = name not in request.data and (name == GENERATED or request.preset == "smoke")
-        return [] if drawn else [fetch_dataset(name, request.data)]
+        return [] if datasets.is_generated(name) else [fetch_dataset(name, request.data)]
 
     def enhancer(settings: Settings) -> list[Path]:
         found = find_enhancement(settings.run, datasets)
