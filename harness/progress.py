@@ -40,18 +40,24 @@ class Monitor:
 
     @contextmanager
     def stage(self, name: str, total: int, images: int = 1, first: int = 0) -> Iterator[Update]:
-        """Work of `total` units with `images` images each, of which `first` are done already."""
-        start = last_line = time.monotonic()
+        """Work of `total` units with `images` images each, of which `first` are done already.
+
+        The rate counts from the first update, since the time before it holds work that is done only once.
+        """
+        start = last_line = since = time.monotonic()
+        base = first
         columns = TextColumn(f"  {name}"), BarColumn(24), TextColumn("{task.description}", markup=False)
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
             task, state = bar.add_task("", total=total, completed=first), ""
 
             def update(done: int, remark: str) -> None:
-                nonlocal last_line, state
+                nonlocal last_line, state, since, base
                 now = time.monotonic()
-                rate = (done - first) / max(now - start, 1e-9)
-                left = (total - done) / rate
-                if self.patience and left > self.patience and now - start > LINE_SECONDS and done - first > 1:
+                rate = (done - base) / max(now - since, 1e-9)
+                left = (total - done) / rate if rate else 0
+                if base == first:
+                    since, base = now, done
+                elif self.patience and left > self.patience and now - since > LINE_SECONDS:
                     raise BlockedError(f"there is no GPU, and {name} would take {duration(left)} more on this CPU.")
                 state = "  ".join(filter(None, [f"{done}/{total}", remark, f"{rate * images:.3g} images/s"]))
                 bar.update(task, completed=done, description=f"{state}  {duration(left)} left")

@@ -5,8 +5,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
+from harness.errors import BlockedError
+from harness.progress import Monitor
 from harness.source import method_digests
 from tests.harness.conftest import TOY, ToyOptions
 from tests.harness.test_training import after_step, crash, history
@@ -197,6 +201,19 @@ def test_work_that_proves_slow_on_a_cpu_is_stopped(toy, monkeypatch):
     done = toy("--device", "cpu")
     assert "training 3/8  loss" in done.err
     assert "\x1b" not in done.err
+
+
+@pytest.mark.parametrize(("step_seconds", "verdict"), [(2, None), (4, "would take 2:53:00 more")])
+def test_a_slow_start_does_not_count_in_the_time_left(monkeypatch, step_seconds, verdict):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("harness.progress.time", clock)
+    with (
+        pytest.raises(BlockedError, match=verdict) if verdict else nullcontext(),
+        Monitor(patience=7200).stage("training", 2600) as update,
+    ):
+        for step in range(1, 30):
+            clock.monotonic = lambda step=step: 60 + step * step_seconds
+            update(step, "")
 
 
 def test_a_dry_run_needs_nothing_and_writes_nothing(cli, tmp_path):
