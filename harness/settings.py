@@ -46,6 +46,8 @@ class RunOptions(Strict):
     holdout: Annotated[float, Field(ge=0, le=0.9)] = 0.0
     drop_test_copies: bool = False
     """Leave the images that duplicate a test image out of training and validation."""
+    hide_test: bool = False
+    """Score on the validation split in place of the test split, for as long as a recipe is being chosen."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """Of training. `auto` is bf16 where the hardware has it."""
     test_precision: Literal["fp32", "bf16"] = "fp32"
@@ -58,6 +60,11 @@ class RunOptions(Strict):
     enhancer_weights: UserPath | None = None
     enhancer_pairs: UserPath | None = None
     """A folder with `images` and `reference` to train the enhancer on."""
+
+    @property
+    def scored_images(self) -> tuple[float, bool] | None:
+        """What decides the validation split where that is scored, or None for the test split."""
+        return (self.holdout, self.drop_test_copies) if self.hide_test else None
 
 
 class Change(NamedTuple):

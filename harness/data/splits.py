@@ -17,6 +17,7 @@ from harness.files import digest, read_record, write_record
 
 RECORD = "harness-split.json"
 SPLITS = ("train", "val", "test")
+HIDDEN_TEST = "scored on the validation split in place of the test split"
 
 
 def _name(text: str) -> str:
@@ -133,6 +134,14 @@ def with_holdout(dataset: Dataset, fraction: float) -> Dataset:
     parts = _parts(train, _deal(dataset, train, {"val": fraction}, 0))
     departure = f"{len(parts['val'])} training images held out for validation"
     return replace(dataset, splits={**dataset.splits, **parts}, departures=(*dataset.departures, departure))
+
+
+def with_hidden_test(dataset: Dataset) -> Dataset:
+    """The validation split takes the test split's place too."""
+    if "val" not in dataset.splits:
+        raise InputError(f"hide_test scores on the validation split, and {dataset.name} has none. Add --holdout 0.15.")
+    splits = dataset.splits | {"test": dataset.splits["val"]}
+    return replace(dataset, splits=splits, departures=(*dataset.departures, HIDDEN_TEST))
 
 
 def without_test_copies(dataset: Dataset) -> Dataset:

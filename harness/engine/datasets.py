@@ -10,7 +10,7 @@ from harness.data.generate import SMOKE_SPLITS, SPLITS, generated_folder
 from harness.data.home import data_folder, data_home
 from harness.data.load import load_dataset
 from harness.data.model import Dataset
-from harness.data.splits import record_split, with_holdout, without_test_copies
+from harness.data.splits import record_split, with_hidden_test, with_holdout, without_test_copies
 from harness.engine.store import KEY_LENGTH
 from harness.errors import BlockedError
 from harness.files import digest
@@ -59,13 +59,12 @@ class Datasets:
                 self._blocked[name] = str(error)
         raise BlockedError(self._blocked[name])
 
-    def _record(self, dataset: Dataset) -> Dataset:
+    def _record(self, dataset: Dataset) -> None:
         """A split that was drawn here is listed under the output folder."""
         if not self.request.dry_run:
             key = digest([dataset.fingerprint(split) for split in dataset.splits])[:KEY_LENGTH]
             if not (path := self.request.out / "splits" / f"{dataset.name}-{key}.json").exists():
                 record_split(dataset, path)
-        return dataset
 
     def named(self, name: str, task: Task | None = None, classes: str = "default") -> Dataset:
         """Downloads it if it must and can. Under the `smoke` preset, generated scenes stand in."""
@@ -76,10 +75,13 @@ class Datasets:
 
     def get(self, job: Job) -> Dataset:
         task, run = job.settings.method.task, job.settings.run
-        if (key := (job.dataset, task, run.classes, run.holdout, run.drop_test_copies)) not in self._loaded:
+        key = job.dataset, task, run.classes, run.holdout, run.drop_test_copies, run.hide_test
+        if key not in self._loaded:
             whole = self.named(job.dataset, task, run.classes)
             dataset = with_holdout(without_test_copies(whole) if run.drop_test_copies else whole, run.holdout)
-            self._loaded[key] = self._record(dataset) if dataset.drawn or dataset is not whole else dataset
+            if dataset.drawn or dataset is not whole:
+                self._record(dataset)
+            self._loaded[key] = with_hidden_test(dataset) if run.hide_test else dataset
         return self._loaded[key]
 
     def class_count(self, job: Job) -> int:

@@ -75,9 +75,9 @@ def _counts(profile: Profile) -> list[Any]:
     return [profile.get(key) for key in ("params", "gflops")]
 
 
-def labelling(job: Job) -> tuple[str, str, str]:
+def labelling(job: Job) -> tuple[object, ...]:
     """Equal for jobs that are scored on the same labels."""
-    return job.dataset, job.settings.method.task, job.settings.run.classes
+    return job.dataset, job.settings.method.task, job.settings.run.classes, job.settings.run.scored_images
 
 
 def _first_names(profile: Profile, facts: dict[str, Any], job: Job) -> list[str]:

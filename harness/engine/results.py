@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from harness.data.model import Dataset
+from harness.data.splits import HIDDEN_TEST
 from harness.engine import standing
 from harness.engine.matching import RecordedData
 from harness.engine.outcome import Outcome
@@ -116,6 +117,7 @@ def _column(label: str, dataset: Dataset | None) -> model.Column:
     protocol = f"; scored as {dataset.protocols[0].name}" if dataset.task == "semantic" else ""
     protocol += "; as the runs record it, since the data is not at hand" * isinstance(dataset, RecordedData)
     origin = " (the folder's validation split)" if dataset.tests_on_val else ""
+    origin = " (the validation split again; the test split is hidden)" if HIDDEN_TEST in dataset.departures else origin
     named = f"{name}, " * (name.casefold() != label.casefold())
     return model.Column(label, f"{named}{sizes} images{origin}{protocol}", dataset.generated)
 

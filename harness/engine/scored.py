@@ -53,6 +53,8 @@ def stored_result(dataset: Dataset, predictions: Path) -> dict[str, Any]:
 
 def run_dataset(run: StoredRun, folders: Mapping[str, Path]) -> Dataset:
     """The data that a run was scored on. Raises BlockedError where it is not at hand."""
+    if run.facts["settings"].get("hide_test"):
+        raise InputError(f"{run.folder} was scored on the validation split alone. Run it again without hide_test.")
     predictions, result = run.scored()
     name, classes = result["data"]["name"], run.facts["settings"].get("classes", "default")
     dataset = open_dataset(name, None, "instance" if predictions.suffix == ".json" else "semantic", classes, folders)

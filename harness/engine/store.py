@@ -44,10 +44,12 @@ def training_identity(
     splits = [] if imported else ["train", *watched]
     recipe = settings.recipe
     effective = {"micro_batch": recipe.images_per_pass, "validations": recipe.validations if watched else 0}
+    # No run that was tried on the validation split stands for a final one, though their training may be the same.
+    unused = _NOT_TRAINING if settings.run.hide_test else (*_NOT_TRAINING, "hide_test")
     starts = {**files, "weights": imported, "init": settings.run.init and settings.run.init / WEIGHTS}
     return {
         "method": settings.method.name,
-        "settings": {key: value for key, value in (settings.plain() | effective).items() if key not in _NOT_TRAINING},
+        "settings": {key: value for key, value in (settings.plain() | effective).items() if key not in unused},
         "data": {"classes": list(dataset.classes), **{split: dataset.fingerprint(split) for split in splits}},
         "files": {role: file_digest(file) for role, file in starts.items() if file},
         "enhancer": enhancer,

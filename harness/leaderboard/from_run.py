@@ -15,7 +15,7 @@ from harness.registry import methods
 from harness.runs import StoredRun
 from harness.settings import PATH_KEYS, preset_layers, resolve
 
-_NOT_REPEATED = ("track_test", "test_batch")
+_NOT_REPEATED = ("track_test", "test_batch", "hide_test")
 
 
 def _file_name(path: str) -> str:

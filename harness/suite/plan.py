@@ -31,6 +31,7 @@ _NO_DEPARTURE = (
     "weights_classes",
     "enhancer_weights",
     "holdout",
+    "hide_test",
 )
 """Settings that leave the paper's protocol as it is, or whose effect on it is named in other words."""
 
@@ -163,6 +164,12 @@ def make_plan(suite: Suite, request: Request, sizes: Sizes | None = None) -> lis
             raise InputError(
                 f"{cell.table.entries[cell.row].place()}: '{first.label}' and '{cell.label}' have other "
                 "`classes`, so their scores cannot share a column. Run them apart, or set `classes` by column."
+            )
+        if first.jobs[0].settings.run.scored_images != cell.jobs[0].settings.run.scored_images:
+            raise InputError(
+                f"{cell.table.entries[cell.row].place()}: '{first.label}' and '{cell.label}' would be scored on other "
+                "images, so they cannot share a column. With `hide_test`, give every row the same `hide_test`, "
+                "`holdout` and `drop_test_copies`."
             )
     return cells
 

@@ -151,3 +151,37 @@ def test_a_split_outlasts_another_encoding_of_accents(cli, tmp_path, folder):
     for path in list(Path(folder).glob("*/re*")):
         path.rename(unicodedata.normalize("NFC", str(path)))
     assert sides(open_dataset(path=Path(folder))) == before
+
+
+def scored_names(row):
+    return sorted(path.stem for path in Path(row["run"]).glob("test-*/predictions/*.png"))
+
+
+def test_a_hidden_test_split_is_not_scored_and_its_run_is_no_final_one(toy, cli, tmp_path):
+    root = tmp_path / "reef"
+    write_masks(root / "train/images", root / "train/masks", range(8))
+    write_masks(root / "test/images", root / "test/masks", range(8, 11))
+    flags = "--holdout", "0.25", "--set", "validations=0"
+    [tried] = toy(*flags, "--set", "hide_test=true", data=root).rows
+    [record] = (json.loads(path.read_text()) for path in Path("runs/splits").iterdir())
+    assert scored_names(tried) == record["val"] and len(record["val"]) == 2
+    assert "scored on the validation split in place of the test split" in tried["differences"]
+    refused = cli("submit", tried["run"], "--data", f"own={root}")
+    assert refused.code == 2 and "without hide_test" in refused.err
+
+    [final] = toy(*flags, data=root).rows
+    assert scored_names(final) == record["test"] and len(record["test"]) == 3
+    shutil.rmtree(root)
+    for row, more in ((tried, ["--set", "hide_test=true"]), (final, [])):
+        assert cli("report", "suite.yaml", "--json", *flags, *more).rows[0]["run"] == row["run"]
+
+
+def test_hiding_the_test_split_needs_one_validation_split_for_all_rows(toy, tmp_path):
+    root = tmp_path / "reef"
+    write_masks(root / "train/images", root / "train/masks", range(8))
+    write_masks(root / "test/images", root / "test/masks", range(8, 11))
+    without = toy("--set", "hide_test=true", data=root)
+    assert without.code == 2 and "Add --holdout" in without.err
+    rows = "[{method: toy, label: a, set: {holdout: 0.25}}, {method: toy, label: b, set: {holdout: 0.5}}]"
+    mixed = toy("--set", "hide_test=true", rows=rows, data=root)
+    assert mixed.code == 2 and "would be scored on other images" in mixed.err
