@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from harness.nn import IGNORE, SemanticNetwork, State, declare_macs
 from methods.parts.convolution import Conv2d, convolve
+from methods.parts.dice import dice_loss
 from methods.parts.layers import narrow, resize
 from methods.uiss_net.encoder import Encoder
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from methods.uiss_net import UISSNetOptions
 
 STRIDE = 32
-DICE_SMOOTHING = 1e-5
 
 
 def doubled(x: Tensor) -> Tensor:
@@ -89,19 +89,6 @@ class Decoder(nn.Module):
         for level, skip in zip(self.levels, skips, strict=True):
             x = level(skip, x)
         return self.classifier(self.last(doubled(x)))
-
-
-def dice_loss(probabilities: Tensor, labels: Tensor) -> Tensor:
-    """One minus the mean over classes of the soft Dice score of the whole batch, without its ignored pixels.
-
-    Probabilities are (B, K, H, W) and labels (B, H, W).
-    """
-    classes = torch.arange(probabilities.shape[1], device=labels.device)
-    truth = labels[:, None] == classes[:, None, None]
-    pixels = (0, 2, 3)
-    overlap = probabilities.where(truth, 0).sum(pixels)
-    total = probabilities.where(labels[:, None] != IGNORE, 0).sum(pixels) + truth.sum(pixels)
-    return 1 - ((2 * overlap + DICE_SMOOTHING) / (total + DICE_SMOOTHING)).mean()
 
 
 class UISSNet(SemanticNetwork):

@@ -1,4 +1,4 @@
-"""Hard-pixel mining, class weights, PIDNet's boundary loss and UISS-Net's Dice loss."""
+"""Hard-pixel mining, class weights, PIDNet's boundary loss and the Dice loss."""
 
 import math
 
@@ -7,9 +7,9 @@ import torch
 
 from harness.nn import IGNORE
 from methods.composed.network import rare_class_weights
+from methods.parts.dice import dice_loss
 from methods.parts.hard_pixels import mean_of_hardest
 from methods.pidnet.boundary import boundary_loss, edges
-from methods.uiss_net.network import dice_loss
 
 PROBABILITIES = torch.tensor([0.99, 0.2, 0.95, 0.01, 0.5, 0.92, 0.97])
 ELIGIBLE = PROBABILITIES != 0.01

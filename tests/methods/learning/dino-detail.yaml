@@ -1,0 +1,3 @@
+size: 128x128
+steps: 150
+batch: 4
