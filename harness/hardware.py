@@ -10,9 +10,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.version import VERSION
 
 MAX_LOADERS = 12
-_LIBRARIES = ("harness", "torch", "torchvision", "timm", "numpy", "pillow", "hotcoco")
+_LIBRARIES = ("torch", "torchvision", "timm", "numpy", "pillow", "hotcoco")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def loader_processes() -> int:
 @cache
 def versions() -> dict[str, str]:
     """Not to be changed: every caller gets the same one."""
-    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+    return {"python": platform.python_version(), "harness": VERSION, **{name: version(name) for name in _LIBRARIES}}
 
 
 def _cpu_name() -> str:

@@ -4,7 +4,7 @@ titles:
   seaformer: SeaFormer, pidnet: PIDNet, ddrnet: DDRNet, uiss-net: UISS-Net, swin-upernet: Swin, swin-maa: Swin + MAA,
   lvt: LVT, lvt-maa: LVT + MAA, usis-sam: USIS-SAM, rsprompter: RSPrompter, sam-bbox: SAM+BBox, sam-mask: SAM+Mask,
   watermask: WaterMask, rdpnet: RDPNet, oqtr: OQTR, s4net: S4Net, mask-rcnn: Mask R-CNN, pointrend: PointRend,
-  queryinst: QueryInst, mask2former: Mask2Former}
+  queryinst: QueryInst, mask2former: Mask2Former, dino-detail: DINO-Detail}
 
 # Results published after the papers that the suites reproduce, as their authors state them.
 # A score with a `difference` was taken under another protocol than its board's, and is not ranked.

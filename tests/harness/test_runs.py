@@ -17,6 +17,7 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from harness.errors import BlockedError
+from harness.hardware import versions
 from harness.progress import Monitor
 from harness.source import method_digests
 from tests.harness.conftest import TOY, ToyOptions
@@ -354,3 +355,9 @@ def test_curves_go_to_tensorboard_on_request_and_each_step_once(toy, monkeypatch
     for row in (resumed, later):
         assert curve(row, "loss/loss") == pytest.approx(np.ravel(stored["losses"]["loss"]))
         assert curve(row, "mIoU/validation") == pytest.approx(np.ravel(stored["scores"]["validation"]))
+
+
+def test_the_recorded_release_is_the_changelogs_whatever_was_installed(monkeypatch):
+    monkeypatch.setattr("harness.hardware.version", lambda name: "0.0.1")
+    newest = (Path(__file__).parents[2] / "CHANGELOG.md").read_text().split("\n## ")[1].split()[0]
+    assert versions.__wrapped__()["harness"] == newest
