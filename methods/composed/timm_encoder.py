@@ -1,8 +1,5 @@
 """Any timm model with four stages as an encoder."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -37,17 +34,6 @@ def _create(name: str, size: Size, **arguments: Any) -> Any:
     if _description(name).fixed_input_size:
         arguments["img_size"] = (size.height, size.width)
     return timm.create_model(name, **arguments)
-
-
-@contextmanager
-def _dropping_the_classifier() -> Iterator[None]:
-    """timm would warn of each tensor that an encoder has no use for."""
-    logger = logging.getLogger("timm.models._builder")
-    before, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = before
 
 
 @cache
@@ -94,5 +80,4 @@ class TimmEncoder(Encoder):
             _create(self.name, self.size, **source)
         except (KeyError, RuntimeError) as error:
             raise InputError(f"its tensors do not fit timm's '{self.name}' ({str(error)[:300]})") from None
-        with _dropping_the_classifier():
-            load_strictly(self.model, _create(self.name, self.size, features_only=True, **source).state_dict())
+        load_strictly(self.model, _create(self.name, self.size, features_only=True, **source).state_dict())

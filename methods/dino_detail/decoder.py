@@ -4,9 +4,9 @@ Only the image's own features pass BatchNorm. The mean token of a few images say
 """
 
 import torch.nn.functional as F
+from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 
-from methods.parts.channel_norm import ChannelNorm
 from methods.parts.convolution import Conv2d
 from methods.parts.layers import Classifier, ConvBN, resize
 
@@ -16,7 +16,7 @@ class Block(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm_in, self.norm_out = ChannelNorm(width), ChannelNorm(width)
+        self.norm_in, self.norm_out = LayerNorm2d(width, eps=1e-5), LayerNorm2d(width, eps=1e-5)
         self.convs = nn.Sequential(Conv2d(width, width, 3, padding=1), nn.GELU(), Conv2d(width, width, 3, padding=1))
 
     def forward(self, x: Tensor) -> Tensor:

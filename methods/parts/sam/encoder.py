@@ -11,13 +11,19 @@ from segment_anything.modeling.image_encoder import Block, PatchEmbed, window_pa
 from torch import Tensor, nn
 
 from harness.nn import declare_macs
-from methods.parts.channel_norm import ChannelNorm
 from methods.parts.sam.attention import attend
 from methods.parts.sam.variants import PATCH, Variant
 
 GRID = 64
 """Tokens along a side of the 1024-pixel square that the position tables were trained for."""
 WINDOW = 14
+
+
+class ChannelNorm(nn.LayerNorm):
+    """Layer normalisation of each pixel of a (B, C, H, W) map. It copies nothing if the map is channels-last."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 def _by_offset(table: Tensor, length: int, side: int) -> Tensor:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from torch import Tensor, nn
 
-from methods.parts.channel_norm import ChannelNorm
 from methods.parts.convolution import Conv2d
+from methods.parts.sam.encoder import ChannelNorm
 
 WIDTH = 32
 """The channels that each hidden state is reduced to."""
