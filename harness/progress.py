@@ -42,7 +42,7 @@ class Monitor:
     def stage(self, name: str, total: int, images: int = 1, first: int = 0) -> Iterator[Update]:
         """Work of `total` units with `images` images each, of which `first` are done already.
 
-        The rate counts from the first update, since the time before it holds work that is done only once.
+        Until the end, the rate counts from the first update, since the time before it holds one-off work.
         """
         start = last_line = since = time.monotonic()
         base = first
@@ -53,7 +53,7 @@ class Monitor:
             def update(done: int, remark: str) -> None:
                 nonlocal last_line, state, since, base
                 now = time.monotonic()
-                rate = (done - base) / max(now - since, 1e-9)
+                rate = (done - base) / max(now - since, 1e-9) if done < total else (done - first) / (now - start + 1e-9)
                 left = (total - done) / rate if rate else 0
                 if base == first:
                     since, base = now, done

@@ -115,7 +115,7 @@ class Settings:
 
     @property
     def tracks_test(self) -> bool:
-        return self.validates and self.run.track_test
+        return self.validates and self.run.track_test and not self.run.hide_test
 
     def with_seed(self, seed: int) -> "Settings":
         return replace(self, run=self.run.model_copy(update={"seed": seed}))

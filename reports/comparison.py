@@ -57,7 +57,8 @@ def timed_on(table: Table, column: Column) -> list[str]:
 
 def cautions(column: Column, preset: str) -> list[str]:
     """These go on every table and figure, so that a cropped one still says what it is."""
-    return ["generated data"] * column.generated + [f"{preset} preset"] * (preset != "paper")
+    data = ["generated data"] * column.generated + ["validation split"] * column.on_validation
+    return data + [f"{preset} preset"] * (preset != "paper")
 
 
 def departures(result: Result, column: Column, preset: str) -> list[str]:

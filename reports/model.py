@@ -160,6 +160,8 @@ class Column:
     data: str = ""
     """What was really used: its name, split sizes and protocol."""
     generated: bool = False
+    on_validation: bool = False
+    """The validation split stands in for the test split."""
 
 
 @dataclass(frozen=True)

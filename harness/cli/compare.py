@@ -27,9 +27,8 @@ def _print(result: dict[str, Any]) -> None:
         [name, score(a, name), score(b, name), f"{gap:+.2f}", "{:+.2f} to {:+.2f}".format(*result["intervals"][name])]
         for name, gap in result["differences"].items()
     ]
-    show(
-        result["protocol"] + ", on generated data" * result["generated"], ["", "A", "B", "A - B", "95% interval"], rows
-    )
+    data = ", on generated data" * result["generated"] + ", on the validation split" * result["on_validation"]
+    show(result["protocol"] + data, ["", "A", "B", "A - B", "95% interval"], rows)
     better = result["better"]
     finding = (
         f"{better.upper()} has the higher {metric}." if better else f"The difference in {metric} is too close to call."

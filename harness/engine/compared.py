@@ -1,7 +1,7 @@
 """The two sides of `harness compare`: runs, leaderboard entries or prediction files, each as its estimates."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +27,13 @@ class Side:
     """The headline's comes first."""
     generated: bool = False
     run: StoredRun | None = None
+    on_validation: bool = False
 
 
 def _side(path: Path, data: str, evidence: Evidence, generated: bool, run: StoredRun | None = None) -> Side:
     if not (estimates := estimate(evidence)):
         raise InputError(f"{path} has no score, since the test data of {data} has no labels. Check the truth.")
-    return Side(str(path), data, estimates, generated, run)
+    return Side(str(path), data, estimates, generated, run, bool(run and run.facts["settings"].get("hide_test")))
 
 
 def _run_side(path: Path, folders: Mapping[str, Path]) -> Side:
@@ -98,7 +99,7 @@ def join_seeds(sides: Sequence[Side]) -> Side:
                 raise InputError(f"{earlier.name} and {side.name} are the same result. Give each seed once.")
     names = [name for name in first.estimates if all(name in side.estimates for side in sides)]
     estimates = {name: over_seeds([side.estimates[name] for side in sides]) for name in names}
-    return Side(", ".join(side.name for side in sides), first.data, estimates, first.generated)
+    return replace(first, name=", ".join(side.name for side in sides), estimates=estimates, run=None)
 
 
 def compare_sides(first: Side, second: Side) -> dict[str, Any]:
@@ -123,6 +124,7 @@ def compare_sides(first: Side, second: Side) -> dict[str, Any]:
         "b": describe(second),
         "protocol": first.estimates[headline].protocol,
         "generated": first.generated or second.generated,
+        "on_validation": first.on_validation or second.on_validation,
         "metric": headline,
         "differences": {name: gap.value for name, gap in gaps.items()},
         "intervals": {name: gap.ends for name, gap in gaps.items()},

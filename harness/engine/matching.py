@@ -100,7 +100,8 @@ def _of_adapter(
     Its config and fork count by their content where the framework is at hand, and otherwise by their paths.
     """
     asked, now = settings.plain(), {}
-    keys = [key for key in asked | named if (key in wanted or key not in asked) and key != "openmmlab"]
+    compared = {*wanted, "hide_test"}  # An identity names that only where it is set.
+    keys = [key for key in asked | named if (key in compared or key not in asked) and key != "openmmlab"]
     differences = [key for key in keys if asked.get(key) != named.get(key)]
     if settings.method.adapter and {*differences} <= {*PLACES}:
         with suppress(HarnessError, OSError):

@@ -117,9 +117,10 @@ def _column(label: str, dataset: Dataset | None) -> model.Column:
     protocol = f"; scored as {dataset.protocols[0].name}" if dataset.task == "semantic" else ""
     protocol += "; as the runs record it, since the data is not at hand" * isinstance(dataset, RecordedData)
     origin = " (the folder's validation split)" if dataset.tests_on_val else ""
-    origin = " (the validation split again; the test split is hidden)" if HIDDEN_TEST in dataset.departures else origin
+    if hidden := HIDDEN_TEST in dataset.departures:
+        origin = " (the validation split again; the test split is hidden)"
     named = f"{name}, " * (name.casefold() != label.casefold())
-    return model.Column(label, f"{named}{sizes} images{origin}{protocol}", dataset.generated)
+    return model.Column(label, f"{named}{sizes} images{origin}{protocol}", dataset.generated, hidden)
 
 
 def by_table(cells: Sequence[Cell]) -> list[list[Cell]]:

@@ -31,7 +31,7 @@ def running_code(method: Method) -> dict[str, str]:
 
 def watched_splits(settings: Settings, dataset: Dataset) -> list[str]:
     """Those that are scored during training."""
-    wanted = {"val": "val" in dataset.splits, "test": settings.run.track_test}
+    wanted = {"val": "val" in dataset.splits, "test": settings.tracks_test}
     return [split for split in wanted if wanted[split] and settings.validates]
 
 

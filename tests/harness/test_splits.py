@@ -162,7 +162,10 @@ def test_a_hidden_test_split_is_not_scored_and_its_run_is_no_final_one(toy, cli,
     write_masks(root / "train/images", root / "train/masks", range(8))
     write_masks(root / "test/images", root / "test/masks", range(8, 11))
     flags = "--holdout", "0.25", "--set", "validations=0"
-    [tried] = toy(*flags, "--set", "hide_test=true", data=root).rows
+    done = toy(*flags, "--set", "hide_test=true", data=root)
+    [tried] = done.rows
+    assert 'caution">validation split<' in Path(done.json["report"]).read_text()
+    assert "on the validation split" in cli("compare", tried["run"], tried["run"]).out
     [record] = (json.loads(path.read_text()) for path in Path("runs/splits").iterdir())
     assert scored_names(tried) == record["val"] and len(record["val"]) == 2
     assert "scored on the validation split in place of the test split" in tried["differences"]
@@ -171,6 +174,9 @@ def test_a_hidden_test_split_is_not_scored_and_its_run_is_no_final_one(toy, cli,
 
     [final] = toy(*flags, data=root).rows
     assert scored_names(final) == record["test"] and len(record["test"]) == 3
+    assert not cli("compare", final["run"], final["run"], "--json").json["on_validation"]
+    [tracked] = toy("--holdout", "0.25", "--set", "hide_test=true", "--set", "track_test=true", data=root).rows
+    assert json.loads(Path(tracked["run"], "training.json").read_text())["scores"].keys() == {"validation"}
     shutil.rmtree(root)
     for row, more in ((tried, ["--set", "hide_test=true"]), (final, [])):
         assert cli("report", "suite.yaml", "--json", *flags, *more).rows[0]["run"] == row["run"]

@@ -19,6 +19,9 @@ from harness.data.coco import decode, object_rles
 from harness.data.images import read_image
 from harness.data.load import load_dataset
 from harness.data.masks import read_truth
+from harness.engine.matching import _of_adapter
+from harness.registry import methods
+from harness.settings import layer, resolve
 
 
 def test_without_the_environment_its_rows_are_blocked_and_the_others_run(toy, monkeypatch):
@@ -126,3 +129,10 @@ def test_the_scripts_are_python_3_10_and_import_nothing_of_ours():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
     assert imported - sys.stdlib_module_names == {"PIL", "mmdet", "mmengine", "numpy", "pycocotools", "torch"}
+
+
+@pytest.mark.parametrize(("stored", "asked"), [(True, False), (False, True), (True, True), (False, False)])
+def test_a_run_with_a_hidden_test_split_matches_only_a_job_with_one(stored, asked):
+    before, now = (resolve(methods()["mmseg"], [layer({"hide_test": each}, "")], "") for each in (stored, asked))
+    identity = {"hide_test": True} if asked else {}
+    assert _of_adapter(now, before.plain(), identity, {})[0] == ["hide_test"] * (stored != asked)
