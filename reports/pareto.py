@@ -50,6 +50,8 @@ def scatter(
     ground += [*(Line(path, colour, 1.2, (5, 4)) for path in (steps, key)), Text(WIDTH - 84, TOP - 15, "Pareto front")]
     taken = [(x(each.cost) - 5, y(each.score) - 5, x(each.cost) + 5, y(each.score) + 5) for each in points]
     taken += [(min(a, b), y0 - 0.2, max(a, b), y0 + 0.2) for (a, y0), (b, _) in pairwise(steps)]
+    spans = [(x(each.cost), each.interval) for each in points if each.interval]
+    taken += [(across - 0.5, y(span.high), across + 0.5, y(span.low)) for across, span in spans]
     marks = []
     for point in sorted(points, key=lambda each: each not in best):
         across, up, leading = x(point.cost), y(point.score), point in best

@@ -6,9 +6,10 @@ import pytest
 
 from reports.axes import fitting
 from reports.curves import thinned
-from reports.model import Curves
+from reports.model import Curves, Interval
 from reports.page import render
-from reports.pareto import Point, front
+from reports.pareto import Point, front, scatter
+from reports.shapes import Dot, Text, text_width
 from tests.reports.pages import done, full_report, page, parse, row, select, table, text, texts
 
 
@@ -94,6 +95,14 @@ def test_the_front_is_what_nothing_dominates(sign):
         merits = [(-sign * each.cost, each.score) for each in points]
         beaten = [any(a >= x and b >= y and (a, b) != (x, y) for a, b in merits) for x, y in merits]
         assert set(front(points, sign < 0)) == {each for each, lost in zip(points, beaten, strict=True) if not lost}
+
+
+def test_a_label_keeps_clear_of_a_neighbours_interval():
+    wide = Point("wide", 11, 45, interval=Interval(value=45, low=30, high=60))
+    marks = scatter([Point("first", 1, 20), Point("a long label", 10, 50), wide, Point("last", 20, 70)], "x", "y").marks
+    [label] = [each for mark in marks for each in mark.shapes if isinstance(each, Text) and each.text == "a long label"]
+    [dot] = [each for each in marks[-1].shapes if isinstance(each, Dot)]
+    assert (label.x < dot.x) == (label.x + text_width(label.text, 11) * (-1 if label.anchor == "end" else 1) < dot.x)
 
 
 def test_fps_is_never_ranked_across_devices_nor_measured_mixed_with_published():
