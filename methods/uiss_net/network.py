@@ -82,6 +82,10 @@ class Decoder(nn.Module):
             ]
         )
         self.last = two_convolutions(base, base)
+        # No layer here normalises, and torch's default weights would shrink the deepest map 2.4 times in each of ten.
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         self.classifier = Conv2d(base, classes, 1)
 
     def forward(self, maps: list[Tensor]) -> Tensor:

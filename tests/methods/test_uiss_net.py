@@ -48,3 +48,15 @@ def test_parameters_of_each_part():
     parts = [*network.encoder.children(), network.decoder]
     counts = [sum(parameter.numel() for parameter in part.parameters()) for part in parts]
     assert counts == [23_508_032, 2_787_328, 3_172_320, 24_851_904, 21_097_734]
+
+
+@torch.no_grad()
+def test_every_level_reaches_the_logits_from_the_start():
+    """With torch's default weights, the deepest map moves them a three-hundredth as much as the finest."""
+    torch.manual_seed(0)
+    network = build("uiss-net", backbone_width=0.25)
+    maps = [torch.randn(2, width, 32 >> level, 32 >> level) for level, width in enumerate(network.encoder.channels)]
+    logits = network.decoder(maps)
+    redrawn = [[torch.randn_like(x) if x is level else x for x in maps] for level in maps]
+    moved = [(network.decoder(each) - logits).std() for each in redrawn]
+    assert min(moved) > max(moved) / 10
