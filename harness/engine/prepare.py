@@ -34,7 +34,8 @@ def _pixels(job: Job, dataset: Dataset | None) -> float:
         return 0
     if settings.method.adapter:
         return settings.method.adapter.pixels(settings, images)
-    return recipe.total_steps(images) * recipe.batch * recipe.size.width * recipe.size.height
+    size = recipe.train_size or recipe.size
+    return recipe.total_steps(images) * recipe.batch * size.width * size.height
 
 
 def prepare(job: Job, datasets: Datasets, device: Device, outcome: Outcome) -> Stages | None:

@@ -195,6 +195,11 @@ def test_long_training_waits_for_an_explicit_cpu(toy, monkeypatch):
     assert toy().rows[0]["status"] == "cached"
 
 
+def test_a_large_size_of_prediction_does_not_count_as_long_training(toy, monkeypatch):
+    monkeypatch.setattr("harness.engine.prepare.CPU_PIXELS", 8 * 4 * 64 * 48)
+    assert toy("--set", "size=128x96", "--set", "train_size=64x48").rows[0]["status"] == "done"
+
+
 def test_work_that_proves_slow_on_a_cpu_is_stopped(toy, monkeypatch):
     monkeypatch.setattr("harness.engine.prepare.CPU_SECONDS", 1e-9)
     monkeypatch.setattr("harness.progress.LINE_SECONDS", 0)
