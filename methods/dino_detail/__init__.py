@@ -46,11 +46,11 @@ METHODS = [
             steps=2600,
             warmup=50,
             balance=0.3,
-            size=Size(448, 336),
+            size=Size(704, 528),
             train_size=Size(320, 240),
             scale=(1.0, 1.6),
         ),
-        quick={"steps": 250},
+        quick={"steps": 250, "size": "448x336", "train_size": "320x240"},
         smoke={"encoder": "tiny", "decoder_width": 32},
     )
 ]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -5,6 +7,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from transformers import Dinov2WithRegistersModel
 
+import harness
 from harness import Setup, Size
 from harness.nn import IGNORE
 from methods.dino_detail import DinoDetailOptions
@@ -50,6 +53,17 @@ def test_the_last_blocks_train_and_from_random_weights_all_does():
 def test_any_size_gives_logits_for_whole_tokens(size, cells, detail, factor):
     network = build("dino-detail", encoder="tiny", decoder_width=32, detail=detail).eval()
     assert network(torch.randn(1, 3, *size)).shape == (1, 6, factor * cells[0], factor * cells[1])
+
+
+def test_the_size_of_prediction_leaves_the_weights_alone(tmp_path):
+    suite = Path(__file__).parents[2] / "suites/leaderboard/dino-detail.yaml"
+    for size in ("64x48", "96x80"):
+        settings = {"size": size, "train_size": "48x32", "validations": 0}
+        assert list(harness.run(suite, preset="smoke", settings=settings, device="cpu", out=tmp_path).status) == [
+            "done"
+        ]
+    first, second = map(load_file, tmp_path.glob("dino-detail-*/weights.safetensors"))
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
 
 
 def test_losses_of_even_logits_by_hand():
