@@ -101,6 +101,8 @@ def submit(
             description, truth = described(method or run.method), from_run.truth_of(run, folders)
             facts = entries.stated_training(truth, not no_pretrained, trained_on) if settings.get("weights") else {}
             training = validated(Training, facts | from_run.training_facts(run) | asked, run.folder)
+            for fault in training.budget_faults():
+                raise InputError(f"{run.folder}: {fault}")
             costs = validated(Costs, from_run.cost_facts(run) or stated, run.folder)
             classes, smoke = settings["classes"], from_run.is_smoke(run)
             yield entries.Submission(description, truth, classes, files, training, costs, smoke)

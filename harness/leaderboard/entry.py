@@ -122,6 +122,20 @@ class Training(Strict):
             )
         return self
 
+    @property
+    def trained_at(self) -> str:
+        """Which need not be `size`, at which it predicts."""
+        return str(self.settings.get("train_size") or self.size or "")
+
+    def budget_faults(self) -> list[str]:
+        """They bar an entry from being submitted and from passing a check, but not from being opened."""
+        if not (self.budget and self.budget.size) or self.trained_at == str(self.size):
+            return []
+        return [
+            f"the run trained at {self.trained_at}, which is not the budget of {self.budget}; "
+            "train it without train_size, or leave the budget's size out"
+        ]
+
 
 class Costs(Strict):
     stated: bool = False

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from harness.leaderboard.entry import Training
 from harness.leaderboard.folder import DESCRIPTION, StoredEntry
 from harness.progress import duration
 from harness.stats.estimate import Interval
@@ -22,7 +23,8 @@ def _facts(stored: StoredEntry) -> dict[str, str]:
         "Trained on": training.data + word,
         "Started from": ("pretrained weights" if training.pretrained else "random weights") + word,
         "Samples seen": training.samples and f"{training.samples:,}",
-        "Input size": training.size,
+        "Input size in training": training.trained_at,
+        "Input size in prediction": training.size,
         "Training time": training.seconds and duration(training.seconds),
         "Hardware": training.hardware,
         "Speed": costs.fps and f"{costs.fps:.3g} FPS on {costs.device}",
@@ -41,17 +43,24 @@ def _suite(stored: StoredEntry) -> str:
     return "\n".join([*lines, "    set:", *settings]) if entry.training.settings else ""
 
 
+def _amount(training: Training) -> str:
+    """On an equal-budget board, the heading says it."""
+    if training.budget or not training.samples:
+        return ""
+    apart = f", predicted at {training.size}" * (training.trained_at != str(training.size))
+    return f"{training.samples:,} samples at {training.trained_at}{apart}"
+
+
 def page_entry(stored: StoredEntry, id: str, method: str) -> model.Entry:
     entry, training = stored.entry, stored.entry.training
     data, suite = f"--data {shlex.quote(entry.data.name)}=FOLDER", _suite(stored)
-    amount = f"{training.samples:,} samples at {training.size}" if training.samples and not training.budget else ""
     return model.Entry(
         id,
         entry.name,
         method,
         training.kind,
         {**entry.scores.metrics, "params": entry.costs.params, "gflops": entry.costs.gflops},
-        detail=" · ".join(filter(None, [amount, training.variant])),
+        detail=" · ".join(filter(None, [_amount(training), training.variant])),
         source=entry.authors,
         url=entry.url,
         notes=[entry.notes] if entry.notes else [],

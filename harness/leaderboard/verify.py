@@ -66,7 +66,7 @@ class Verifier:
             stored = open_entry(folder)
         except InputError as error:
             return Finding(str(folder), "faulty", [str(error).removeprefix(f"{folder}/")])
-        faults, truth = list(stored.faults), self._truth(stored.entry.data)
+        faults, truth = [*stored.faults, *stored.entry.training.budget_faults()], self._truth(stored.entry.data)
         if isinstance(truth, str):
             return Finding(str(folder), "faulty", faults) if faults else Finding(str(folder), "unverified", [truth])
         try:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.leaderboard.folder import PREDICTIONS, open_entry
-from tests.leaderboard.entries import edit
+from tests.leaderboard.entries import as_run, edit
 
 ROOT = Path(__file__).parents[2]
 TASKS = pytest.mark.parametrize(("task", "metric"), [("semantic", "mIoU"), ("instance", "mAP")])
@@ -45,6 +45,14 @@ def test_a_score_that_was_edited_everywhere_with_its_hash(submit, check, task, m
     edit(folder, {f"scores.metrics.{metric}": raised, "scores.estimate.seeds": [raised]}, rehash=True)
     done = check()
     assert done.code == 1 and f"a score was edited or the predictions were altered: {metric} is stated as" in done.out
+
+
+def test_an_entry_that_trained_above_its_budgets_size_opens_and_fails(submit, check):
+    budget = {"training.budget": {"samples": 4000, "size": "96x64"}, "training.size": "96x64"}
+    folder = as_run(submit(), "large", **budget, **{"training.settings": {"train_size": "640x480"}})
+    assert open_entry(folder).sound()
+    done = check()
+    assert done.code == 1 and "the run trained at 640x480" in done.out
 
 
 def test_an_interval_that_was_narrowed_with_its_hash(submit, check):

@@ -96,6 +96,15 @@ def test_an_entry_holds_no_local_path(cli, tmp_path):
     assert [each for each in ("secret", str(tmp_path), str(STORED)) if each in text] == []
 
 
+def test_a_size_for_training_alone_counts_for_a_budget_and_is_shown(cli):
+    run = old_run("segformer", train_size="640x480")
+    done = cli("submit", run, *DATA, "--budget", "8@96x64")
+    assert done.code == 2 and "the run trained at 640x480" in done.err
+    assert cli("submit", run, *DATA).code == 0
+    [board] = scored_boards(cli)
+    assert "8 samples at 640x480, predicted at 96x64" in Path(f"site/boards/{board['id']}.html").read_text()
+
+
 def test_a_budget_is_checked_against_the_run(cli):
     run = old_run("segformer")
     for budget in ("9", "8@320x240"):
