@@ -1,7 +1,6 @@
 """Reading files of weights made elsewhere, without running any code that they hold."""
 
 import pickle
-import pickletools
 import zipfile
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
@@ -14,11 +13,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from harness.compute.unzipped import read_unzipped
 from harness.errors import InputError
 from harness.nn.state import State
 
-_LEGACY_PICKLES = 4
-"""A file of torch before 1.6 starts with a magic number, a version, system facts and then the object."""
 _CONTAINERS = {"dict": OrderedDict, "cfgnode": OrderedDict, "list": list, "deque": list}
 
 
@@ -50,23 +48,12 @@ def _stand_in(name: str) -> type:
     return type("Inert", (_Inert,), {})
 
 
-def _foreign_names(path: Path) -> set[str]:
-    if zipfile.is_zipfile(path):
-        return set(torch.serialization.get_unsafe_globals_in_checkpoint(path))
-    with path.open("rb") as file:
-        operations = [each for _ in range(_LEGACY_PICKLES) for each in pickletools.genops(file)]
-    names = {str(argument).replace(" ", ".") for opcode, argument, _ in operations if opcode.name == "GLOBAL"}
-    return {
-        name.replace("__builtin__", "builtins")
-        for name in names
-        if not name.startswith(("torch.", "collections.OrderedDict"))
-    }
-
-
 def _unpickle(path: Path) -> Any:
-    stand_ins = [(_stand_in(name), name) for name in _foreign_names(path)]
+    if not zipfile.is_zipfile(path):
+        return read_unzipped(path, _stand_in)
+    stand_ins = [(_stand_in(name), name) for name in torch.serialization.get_unsafe_globals_in_checkpoint(path)]
     with torch.serialization.safe_globals(stand_ins):  # type: ignore[arg-type]
-        return torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+        return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
 
 
 def _stated_classes(meta: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 import argparse
 import os
+import random
 from collections import defaultdict, deque
 
 import numpy as np
@@ -51,6 +52,38 @@ def test_a_call_into_the_operating_system_is_refused(tmp_path):
     with pytest.raises(InputError, match="without running its code"):
         read_checkpoint(tmp_path / "model.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def save_unzipped(content, path):
+    torch.save(content, path, _use_new_zipfile_serialization=False)
+    return path
+
+
+def test_a_file_from_before_torch_1_6_gives_the_tensors_that_were_saved(tmp_path):
+    shared = torch.arange(24.0).view(2, 3, 4)
+    kinds = torch.float64, torch.float16, torch.bfloat16, torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8
+    state = {str(kind): shared.to(kind) for kind in (*kinds, torch.bool)}
+    state |= {"whole": shared, "view": shared[1, 1:].T, "scalar": torch.tensor(7), "empty": torch.ones(0, 3)}
+    state |= {"parameter": torch.nn.Parameter(shared + 1), **torch.nn.BatchNorm2d(2).state_dict()}
+    path = save_unzipped({"state_dict": state, "extra": Runs(os.mkdir, str(tmp_path / "ran"))}, tmp_path / "model.pth")
+    torch.testing.assert_close(read_checkpoint(path).state, state, atol=0, rtol=0)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_such_a_file_is_refused_wherever_it_is_cut_and_damage_gives_no_other_error(tmp_path):
+    path = save_unzipped(torch.nn.Linear(3, 2).state_dict(), tmp_path / "model.pth")
+    whole, draw, refused = path.read_bytes(), random.Random(0), 0
+    for keep in range(len(whole)):
+        path.write_bytes(whole[:keep])
+        with pytest.raises(InputError, match="is damaged"):
+            read_checkpoint(path)
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << draw.randrange(8)]) + whole[place + 1 :])
+        try:
+            read_checkpoint(path)
+        except InputError:
+            refused += 1
+    assert refused > len(whole) / 3
 
 
 def test_a_checkpoint_that_mmengine_wrote_loads(openmmlab, tmp_path):
