@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, TypeAdapter, ValidationError
 
@@ -17,12 +17,10 @@ if TYPE_CHECKING:
 
     from harness.inference.model import TrainedModel
 
-P = ParamSpec("P")
-T = TypeVar("T")
 ClassCount = Annotated[int, Field(ge=1, le=255)]
 
 
-def _checked(function: Callable[P, T]) -> Callable[P, T]:
+def _checked[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Refuses an argument that does not fit its annotation, as the command line does."""
     signature = inspect.signature(function)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
@@ -14,7 +14,6 @@ from harness.recipe import Recipe, Strict
 from harness.registry import enhancers
 
 Preset = Literal["paper", "quick", "smoke"]
-S = TypeVar("S", bound=Strict)
 UserPath = Annotated[Path, AfterValidator(user_path)]
 PATH_KEYS = ("pretrained", "weights", "init", "enhancer_weights", "enhancer_pairs")
 
@@ -131,7 +130,7 @@ def explain(error: Any) -> str:
     return str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it must", 1)
 
 
-def _changed(base: S, changes: Layer, place: str) -> S:
+def _changed[S: Strict](base: S, changes: Layer, place: str) -> S:
     own = {key: change for key, change in changes.items() if key in type(base).model_fields}
     try:
         changed = base.model_validate({**dict(base), **{key: change.value for key, change in own.items()}})

@@ -13,6 +13,8 @@ ROOT = Path(__file__).parent.parent
 _CACHE = tempfile.TemporaryDirectory()
 os.environ["HARNESS_CACHE"] = _CACHE.name
 os.environ["HARNESS_OFFLINE"] = "1"  # No test may reach a dataset's real host.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 10**6:  # The hub's client overflows on a wait of over 24 days.
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(10**6)
 
 
 def pytest_runtest_setup(item):

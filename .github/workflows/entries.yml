@@ -28,10 +28,10 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: trusted/.python-version
       - name: Install harness
         run: |
-          pip install --index-url https://download.pytorch.org/whl/cpu 'torch<2.15' torchvision
+          pip install --index-url https://download.pytorch.org/whl/cpu 'torch<2.17' torchvision
           pip install ./trusted
       # The truth is never cached: an earlier push to the same pull request could have written that cache.
       - name: Unpack the datasets that harness cannot download

@@ -21,10 +21,10 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - name: Install harness
         run: |
-          pip install --index-url https://download.pytorch.org/whl/cpu 'torch<2.15' torchvision
+          pip install --index-url https://download.pytorch.org/whl/cpu 'torch<2.17' torchvision
           pip install .
       - run: harness site --out site
       - uses: actions/upload-pages-artifact@v3

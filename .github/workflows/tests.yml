@@ -16,19 +16,13 @@ jobs:
   tests:
     runs-on: ubuntu-latest
     timeout-minutes: 90
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - {python: "3.11", torch: "2.11", torchvision: "0.26"}
-          - {python: "3.12", torch: "2.14", torchvision: "0.29"}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v2
       - name: Put the runner's Chrome on the path as chromium
         run: sudo ln -sf "$(command -v google-chrome)" /usr/local/bin/chromium
@@ -37,6 +31,5 @@ jobs:
       - name: Install torch for the CPU
         run: |
           python -m venv .venv
-          .venv/bin/pip install --index-url https://download.pytorch.org/whl/cpu \
-            'torch==${{ matrix.torch }}.*' 'torchvision==${{ matrix.torchvision }}.*'
+          .venv/bin/pip install --index-url https://download.pytorch.org/whl/cpu 'torch<2.17' torchvision
       - run: .ci/run

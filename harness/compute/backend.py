@@ -3,13 +3,11 @@
 import ctypes
 import platform
 from functools import cache
-from typing import TypeVar
 
 import cv2
 import torch
 from torch import nn
 
-N = TypeVar("N", bound=nn.Module)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -28,7 +26,7 @@ def open_device(spec: str) -> torch.device:
     return device
 
 
-def place(network: N, device: torch.device) -> N:
+def place[N: nn.Module](network: N, device: torch.device) -> N:
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

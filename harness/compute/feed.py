@@ -2,6 +2,7 @@
 
 import random
 import signal
+import sys
 from collections.abc import Generator, Sequence
 from typing import Any
 
@@ -24,16 +25,19 @@ def _outlast_signals(_: int) -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def feed(batches: Batches, indices: Sequence[int], device: torch.device) -> Generator[Any, None, None]:
+def feed(batches: Batches, indices: Sequence[int], device: torch.device) -> Generator[Any]:
     """Close it to end the loaders."""
     if batches.recipe.balance:
         _ = batches.chances  # Here, or each loader would read every mask.
     source: Any = batches
+    loaders = loader_count(device, len(indices))
     yield from DataLoader(
         source,
         None,
         sampler=indices,
-        num_workers=loader_count(device, len(indices)),
+        num_workers=loaders,
+        # Python's default would import torch in each loader, and run the user's script again.
+        multiprocessing_context="fork" if loaders and sys.platform == "linux" else None,
         pin_memory=device.type == "cuda",
         worker_init_fn=_outlast_signals,
         generator=torch.Generator(),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,9 +26,6 @@ from harness.nn import Detections, Images
 from harness.progress import Update
 from harness.recipe import Recipe, Size
 
-A = TypeVar("A")
-B = TypeVar("B")
-
 
 @dataclass(frozen=True)
 class _Input:
@@ -38,7 +35,7 @@ class _Input:
     padded: Size
 
 
-def _ahead(work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
+def _ahead[A, B](work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
     """`map` on other threads, which holds a bounded number of items."""
     if not threads:
         yield from map(work, items)

@@ -5,12 +5,11 @@ import warnings
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed, nn
 
-T = TypeVar("T")
 PATIENCE = timedelta(days=7)
 """A member waits while the leader scores or enhances. Whoever started the team ends it when one of them dies."""
 
@@ -25,7 +24,7 @@ class Team:
         """The leader alone writes to the run's folder."""
         return self.rank == 0
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every member's value, by rank. It returns only when all have called it."""
         return [value]
 
@@ -62,7 +61,7 @@ class Processes(Team):
         )
         warnings.filterwarnings("ignore", "Grad strides do not match|find_unused_parameters")
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         values = [value] * self.size
         distributed.all_gather_object(values, value)
         return values

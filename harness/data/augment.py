@@ -88,7 +88,7 @@ def _short_side(rng: np.random.Generator, source: Size, recipe: Recipe) -> tuple
         source = Size(window[1].stop - window[1].start, window[0].stop - window[0].start)
     low, high = (round(factor * min(bounds)) for factor in recipe.scale)
     shorter = rng.choice(np.arange(high, low - 16, -32).clip(min=low))
-    return window, _fitted(source, max(bounds), shorter)
+    return window, _fitted(source, max(bounds), int(shorter))
 
 
 def distort_colours(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from hotcoco import mask as rle
@@ -17,7 +17,6 @@ from harness.files import read_text
 from harness.recipe import Size
 
 MAX_JSON_BYTES = 4 << 30
-T = TypeVar("T")
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Side = Annotated[int, Field(gt=0, le=32768)]
 Id = int | str
@@ -73,14 +72,14 @@ def json_fault(error: ValidationError, path: Path, what: str, skipped: int = 0) 
     return InputError(f"{path}: {where}{first['msg']}. It must be {what}.")
 
 
-def read_json(path: Path, shape: type[T], what: str) -> T:
+def read_json[T](path: Path, shape: type[T], what: str) -> T:
     try:
         return TypeAdapter(shape).validate_json(read_text(path, MAX_JSON_BYTES))
     except ValidationError as error:
         raise json_fault(error, path, what) from None
 
 
-def repeated(keys: Iterable[T]) -> list[T]:
+def repeated[T](keys: Iterable[T]) -> list[T]:
     return [key for key, count in Counter(keys).items() if count > 1]
 
 

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import xxhash
 
 from harness.files import atomic, cache_folder, digest, file_digest
 
-T = TypeVar("T")
 SETTLED_NS = 2_000_000_000
 """File systems count time in steps, so a file that was written just now could change again unseen."""
 
@@ -37,7 +35,7 @@ def _code() -> list[str]:
     return [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
-def remembered(compute: Callable[[], T], *key: object) -> T:
+def remembered[T](compute: Callable[[], T], *key: object) -> T:
     """`compute` gives JSON data, which `key` decides. Nothing is kept where a part of the key is None."""
     if None in key:
         return compute()

@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from typing import TypeVar
 
 from harness.hardware import cores
 from harness.progress import Monitor
 
-T = TypeVar("T")
-R = TypeVar("R")
 _CHUNK, _QUIET_BELOW = 8, 1000
 
 
-def in_threads(work: Callable[[T], R], items: Sequence[T], title: str = "") -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Sequence[T], title: str = "") -> Iterator[R]:
     """The results in order, of which few are held at once. With a title, long work shows its progress."""
     threads = min(8, cores())
     step = 4 * threads * _CHUNK

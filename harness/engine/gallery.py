@@ -100,7 +100,7 @@ def make_gallery(outcomes: Mapping[str, Outcome], galleries: int = 1, pinned: Se
     classes = zip(facts.get("classes", ()), facts.get("colours", ()), strict=True)
     return Gallery(
         rows=list(sources),
-        scenes=[chosen[index] for index in kept],
+        scenes=[chosen[index] for index in kept.tolist()],
         total=outcomes[next(iter(sources))].result["data"]["images"]["test"],
         spaced=[names[index] for index in spaced],
         metric=fullest.metric,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from harness.data.catalog import OFFICIAL
 from harness.data.model import Dataset
@@ -15,7 +14,6 @@ from harness.errors import BlockedError
 from harness.hardware import Device
 from harness.suite.plan import Job
 
-T = TypeVar("T")
 NO_GPU = "there is no GPU"
 CPU_PIXELS = 2e9
 """Training on more pixels than this takes hours on a CPU with the smallest network, and weeks with the largest."""
@@ -42,7 +40,7 @@ def prepare(job: Job, datasets: Datasets, device: Device, outcome: Outcome) -> S
     """Downloads no weights for a job that cannot start. None only in a dry run."""
     settings, request, lacking = job.settings, datasets.request, []
 
-    def find(source: Callable[[], T]) -> T | None:
+    def find[T](source: Callable[[], T]) -> T | None:
         try:
             return source()
         except BlockedError as error:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
-from typing import TypeVar
 
 from harness.files import digest
 from harness.leaderboard.folder import StoredEntry
@@ -16,12 +15,11 @@ from reports.site import model
 
 COLUMNS = {"semantic": ["mIoU", "mAcc", "params", "gflops"], "instance": ["mAP", "AP50", "AP75", "params", "gflops"]}
 NEIGHBOURS = 3
-T = TypeVar("T")
 Pages = dict[str, model.Entry]
 """By the id of the stored entry."""
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def _grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

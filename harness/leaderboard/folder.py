@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -22,10 +22,9 @@ DESCRIPTION, PREDICTIONS = "entry.json", "predictions.bz2"
 MAX_DESCRIPTION_BYTES, MAX_PREDICTION_BYTES = 1 << 16, 40 << 20
 SEALED = ("data", "training", "costs", "scores")
 _CLUTTER = (".DS_Store", "Thumbs.db")
-M = TypeVar("M", bound=BaseModel)
 
 
-def validated(model: type[M], values: Any, place: object) -> M:
+def validated[M: BaseModel](model: type[M], values: Any, place: object) -> M:
     try:
         return model.model_validate(values)
     except ValidationError as error:

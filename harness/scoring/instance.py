@@ -37,7 +37,7 @@ def assign(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> np.nda
     bits = ((1 << np.searchsorted(IOUS, iou[order], "right")) - 1).astype(np.uint16)
     taken, placed = np.zeros(len(objects), np.uint16), np.zeros(len(overlaps.detections), np.uint16)
     start, single = 0, ~objects["crowd"][target]
-    for end in np.bincount(turn).cumsum():
+    for end in np.bincount(turn).cumsum().tolist():
         now = slice(start, start := end)
         bits[now] &= ~(taken[target[now]] | placed[detection[now]])
         taken[target[now]] |= bits[now] * single[now]

@@ -1,7 +1,7 @@
 """What prediction derives from weights, such as folded and packed kernels, kept for as long as the weights stand."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,7 +10,6 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from harness.nn.cost import counting
 
-T = TypeVar("T")
 _SUPPORTED = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
@@ -37,7 +36,7 @@ class _Entry(NamedTuple):
 _kept = WeakIdKeyDictionary()
 
 
-def derived(name: Hashable, sources: Sequence[Tensor | None], make: Callable[[], T]) -> T:
+def derived[T](name: Hashable, sources: Sequence[Tensor | None], make: Callable[[], T]) -> T:
     """`make()`, which reads only `sources`: parameters and buffers, not views of them. The first owns the result.
 
     It is made again after a source is written to or replaced, and after any optimiser's step, as fused ones leave no

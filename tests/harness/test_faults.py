@@ -172,6 +172,19 @@ def test_a_signal_to_every_process_spares_the_loaders_until_the_save(toy, monkey
     assert_undisturbed(toy, toy())
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="loaders are forked on Linux alone")
+def test_loaders_do_not_run_the_users_script_again(tmp_path):
+    (tmp_path / "suite.yaml").write_text("dataset: generated\nrows: [{method: segformer}]")
+    (tmp_path / "script.py").write_text(
+        "import harness, harness.compute.feed\n"
+        "harness.compute.feed.loader_count = lambda *_: 1\n"
+        "print('begun', flush=True)\n"
+        "print(*harness.run('suite.yaml', preset='smoke', device='cpu').status)\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["begun", "done"], done.stderr
+
+
 def test_a_job_that_another_command_has_is_left_to_the_end_and_not_trained_twice(toy, monkeypatch):
     rows = "[{method: toy}, {label: other, method: toy, set: {lr: 1e-3}}]"
     theirs = Path(toy(rows=rows).rows[0]["run"])
