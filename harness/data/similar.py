@@ -75,7 +75,9 @@ def _near_pairs(sketches: np.ndarray) -> Iterator[np.ndarray]:
         products = rows[:, :_PATTERN] @ block[:, :_PATTERN].T  # Of small integers, so every machine agrees.
         one, other = pairs = np.array(np.divmod(np.flatnonzero(products >= NEAR * _LENGTH**2), len(block)))
         unsure = np.flatnonzero(products[one, other] < SAME * _LENGTH**2)
-        tints = np.abs(rows[one[unsure], _PATTERN:] - block[other[unsure], _PATTERN:]).max(1, initial=0)
+        one, other = one[unsure], other[unsure]
+        gaps = rows[one, _PATTERN:] - block[other, _PATTERN:]
+        tints = np.abs(gaps).max(1, initial=0)
         return np.delete(pairs, unsure[tints > TINT], axis=1)
 
     if len(sketches) <= EXACT_UP_TO:
@@ -96,7 +98,9 @@ def clusters(seen: Sequence[Look], *keys: Sequence[str]) -> list[list[int]]:
     labels = np.arange(count)
 
     def join(pairs: np.ndarray) -> np.ndarray:
-        one, other = labels[pairs[:, labels[pairs[0]] != labels[pairs[1]]]]
+        ends = labels[pairs]
+        apart = ends[0] != ends[1]
+        one, other = ends[:, apart]
         graph = coo_array((np.ones(len(one), bool), (one, other)), (count, count))
         return connected_components(graph, directed=False)[1][labels]
 

@@ -39,9 +39,10 @@ def assign(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> np.nda
     start, single = 0, ~objects["crowd"][target]
     for end in np.bincount(turn).cumsum().tolist():
         now = slice(start, start := end)
-        bits[now] &= ~(taken[target[now]] | placed[detection[now]])
-        taken[target[now]] |= bits[now] * single[now]
-        placed[detection[now]] |= bits[now]
+        wanted, seeking = target[now], detection[now]
+        bits[now] &= ~(taken[wanted] | placed[seeking])
+        taken[wanted] |= bits[now] * single[now]
+        placed[seeking] |= bits[now]
     matched = np.zeros(len(pairs), np.uint16)
     matched[chosen[order]] = bits
     return matched
@@ -52,12 +53,15 @@ def match(overlaps: Overlaps, size: tuple[float, float] = EVERY_SIZE) -> Matches
     found, pairs, counted = overlaps.detections, overlaps.pairs, counted_objects(overlaps, size)
     matched, table = assign(overlaps, size), np.zeros(len(found), MATCH)
     table["image"], table["label"] = found["image"], found["label"]
-    table["tied"][1:] = np.all([found[name][1:] == found[name][:-1] for name in ("label", "score", "image")], 0)
+    repeats = [found[name][1:] == found[name][:-1] for name in ("label", "score", "image")]
+    table["tied"][1:] = np.all(repeats, 0)
     for name, wanted in (("hit", counted), ("ignored", ~counted)):  # No two pairs of a detection share a bit.
-        table[name] = np.bincount(pairs["detection"], matched * wanted[pairs["object"]], len(found))
+        bits = matched * wanted[pairs["object"]]
+        table[name] = np.bincount(pairs["detection"], bits, len(found))
     table["ignored"] |= (_EVERY_IOU ^ table["hit"]) * _outside(found, size)
     objects = np.zeros((overlaps.images, len(overlaps.classes)), np.int32)
-    np.add.at(objects, (overlaps.objects["image"][counted], overlaps.objects["label"][counted]), 1)
+    kept = overlaps.objects[counted]
+    np.add.at(objects, (kept["image"], kept["label"]), 1)
     protocol = f"COCO mask AP, {'class-agnostic' if overlaps.classes == (FOREGROUND,) else 'multi-class'}"
     return Matches(overlaps.classes, protocol, overlaps.truth, objects, table)
 

@@ -56,7 +56,8 @@ class Matches:
         """For an IoU and some resamples, at each hit: the number of RECALLS reached, and the best precision ahead."""
         start, end = np.searchsorted(self.detections["label"], [label, label + 1])
         own, most = self.detections[start:end], copies.max(0)
-        own, copy = _interleave_ties(own[most[own["image"]] > 0], most)
+        drawn = most[own["image"]] > 0
+        own, copy = _interleave_ties(own[drawn], most)
         own, copy = (each[: np.flatnonzero(own["hit"]).max(initial=-1) + 1] for each in (own, copy))
         bits = 1 << np.arange(len(IOUS))
         hits, ignored = ([np.flatnonzero(own[name] & bit) for bit in bits] for name in ("hit", "ignored"))
@@ -90,7 +91,8 @@ def _interleave_ties(own: np.ndarray, most: np.ndarray) -> tuple[np.ndarray, np.
     block = starts.cumsum() - 1
     unlike = (own["hit"] != own["hit"][starts][block]) | (own["ignored"] != own["ignored"][starts][block])
     mixed = (np.bincount(block, unlike) > 0)[block]
-    times = np.where(mixed, most[own["image"]], 1).astype(np.int64)
+    possible = most[own["image"]]
+    times = np.where(mixed, possible, 1).astype(np.int64)
     source = np.repeat(np.arange(len(own)), times)
     copy = np.where(mixed[source], np.arange(len(source)) - (times.cumsum() - times)[source], -1)
     order = np.lexsort((copy, block[source]))

@@ -35,18 +35,21 @@ def _closest(pairs: np.ndarray, detections: int) -> tuple[np.ndarray, np.ndarray
 
 def _error_kinds(overlaps: Overlaps, matches: Matches) -> list[dict[str, Any]]:
     table, objects, counted = matches.detections, overlaps.objects, counted_objects(overlaps)
-    pairs = overlaps.pairs[counted[overlaps.pairs["object"]]]
+    paired, scores = overlaps.pairs["object"], overlaps.detections["score"]
+    pairs = overlaps.pairs[counted[paired]]
     same = objects["label"][pairs["object"]] == table["label"][pairs["detection"]]
     (own_iou, own), (other_iou, other) = (_closest(pairs[each], len(table)) for each in (same, ~same))
     tests = [(own_iou >= TOUCHES) & (own_iou < 0.5), other_iou >= 0.5, own_iou >= 0.5, other_iou >= TOUCHES]
     kind = np.select(tests, [_OUTLINE, _CLASS, _DUPLICATE, _BOTH], _FALSE)
     kind[(table["hit"] | table["ignored"]) & 1 > 0] = -1
     unfound = counted.copy()
-    unfound[overlaps.pairs["object"][assign(overlaps) & 1 > 0]] = False
+    found = paired[assign(overlaps) & 1 > 0]
+    unfound[found] = False
     # The best-scored detection that comes close to an unfound object would be a hit if it were mended.
     target = np.select([kind == _OUTLINE, kind == _CLASS], [own, other], -1)
     close = np.flatnonzero(np.isin(target, np.flatnonzero(unfound)))
-    close = close[np.argsort(-overlaps.detections["score"][close], kind="stable")]
+    order = np.argsort(-scores[close], kind="stable")
+    close = close[order]
     mendable = close[places(target[close]) == 0]
     unfound[target[mendable]] = False
 
@@ -58,7 +61,8 @@ def _error_kinds(overlaps: Overlaps, matches: Matches) -> list[dict[str, Any]]:
         if which == _MISSED:
             np.subtract.at(counts, (objects["image"][unfound], objects["label"][unfound]), 1)
         if which == _CLASS:
-            new = new[np.lexsort((new["image"], -overlaps.detections["score"], new["label"]))]
+            ranking = np.lexsort((new["image"], -scores, new["label"]))
+            new = new[ranking]
         shares = as_given(replace(matches, objects=counts, detections=new))["AP50"]
         return mean_percent(np.nan_to_num(shares)[matches.objects.any(0)]) or 0.0
 
@@ -95,6 +99,7 @@ def image_aps(overlaps: Overlaps, matches: Matches) -> list[float | None]:
     for bit in 1 << np.arange(len(IOUS)):
         seen = table[table["ignored"] & bit == 0]
         hit = seen["hit"] & bit > 0
-        precision = (places(seen["image"][hit]) + 1) / (places(seen["image"])[hit] + 1)
-        total += np.bincount(seen["image"][hit], precision, matches.images)
+        images = seen["image"][hit]
+        precision = (places(images) + 1) / (places(seen["image"])[hit] + 1)
+        total += np.bincount(images, precision, matches.images)
     return [mean_percent(each) for each in ratio(total / len(IOUS), matches.objects.sum(1))]
