@@ -12,7 +12,14 @@ from harness.errors import BlockedError, HarnessError
 from harness.packages import use_ours
 
 use_ours()
-atexit.register(gc.freeze)  # Python's last collection would walk all of torch for most of a second.
+
+
+@atexit.register
+def _skip_last_collection() -> None:
+    """It would walk all of torch for most of a second. But without it, triton prints its own objects as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
 
 app = typer.Typer(
     help="Train, score and profile underwater segmentation methods, and reproduce the papers' tables.",

@@ -366,3 +366,9 @@ def test_the_recorded_release_is_the_changelogs_whatever_was_installed(monkeypat
     monkeypatch.setattr("harness.hardware.version", lambda name: "0.0.1")
     newest = (Path(__file__).parents[2] / "CHANGELOG.md").read_text().split("\n## ")[1].split()[0]
     assert versions.__wrapped__()["harness"] == newest
+
+
+def test_a_command_that_loaded_torchs_compiler_ends_silently():
+    """Every optimiser loads it."""
+    done = subprocess.run([sys.executable, "-c", "import harness.cli, torch._dynamo"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
