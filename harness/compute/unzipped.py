@@ -4,7 +4,9 @@ A file is five pickles: a magic number, a version, system facts, the object, and
 follows, as its length in eight bytes and its elements.
 """
 
+import io
 import pickle
+import pickletools
 from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +27,8 @@ _STORAGES = {
     "Char": torch.int8,
     "Byte": torch.uint8,
     "Bool": torch.bool,
+    "ComplexFloat": torch.complex64,
+    "ComplexDouble": torch.complex128,
 }
 _DTYPES = {f"{module}.{kind}Storage": dtype for module in ("torch", "torch.cuda") for kind, dtype in _STORAGES.items()}
 
@@ -42,12 +46,20 @@ class _Reader:
                 return OrderedDict
             case "torch._utils._rebuild_tensor" | "torch._utils._rebuild_tensor_v2":
                 return lambda storage, offset, size, stride, *_: Tensor.as_strided(storage, size, stride, offset)
-            case "torch._utils._rebuild_parameter" | "torch._utils._rebuild_parameter_with_state":
+            case (
+                "torch._utils._rebuild_parameter"
+                | "torch._utils._rebuild_parameter_with_state"
+                | "torch.nn.parameter.Parameter"
+            ):
                 return lambda tensor, *_: tensor
+            case "torch._tensor._rebuild_from_type_v2":
+                return lambda rebuild, _kind, arguments, _attributes: rebuild(*arguments)
         return _DTYPES.get(name) or self.stand_in(name)
 
-    def storage(self, reference: Any) -> Tensor:
-        """Empty until the pickles are read."""
+    def persistent(self, reference: Any) -> Any:
+        """A module's class, or a storage, which is empty until the pickles are read."""
+        if reference[0] == "module":
+            return reference[1]
         _, dtype, key, _, count, view = reference
         if key not in self.storages:
             self.room -= count * dtype.itemsize
@@ -65,10 +77,20 @@ class _Reader:
             def find_class(self, module: str, name: str) -> Any:
                 return reader.find(f"{module}.{name}")
 
-            def persistent_load(self, reference: Any) -> Tensor:
-                return reader.storage(reference)
+            def persistent_load(self, reference: Any) -> Any:
+                return reader.persistent(reference)
 
-        return Unpickler(self.file, encoding="latin1").load()
+        return Unpickler(io.BytesIO(self._checked_pickle()), encoding="latin1").load()
+
+    def _checked_pickle(self) -> bytes:
+        """The unpickler takes memory for any index that it is given, so one damaged byte could cost gigabytes."""
+        start = self.file.tell()
+        for count, (opcode, index, _) in enumerate(pickletools.genops(self.file)):
+            if opcode.name.endswith("PUT") and isinstance(index, int) and index > count:
+                raise pickle.UnpicklingError("it numbers more objects than it has")
+        length = self.file.tell() - start
+        self.file.seek(start)
+        return self.file.read(length)
 
     def fill(self, keys: list[str]) -> None:
         if sorted(keys) != sorted(self.storages):

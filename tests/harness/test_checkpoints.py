@@ -65,7 +65,12 @@ def test_a_file_from_before_torch_1_6_gives_the_tensors_that_were_saved(tmp_path
     state = {str(kind): shared.to(kind) for kind in (*kinds, torch.bool)}
     state |= {"whole": shared, "view": shared[1, 1:].T, "scalar": torch.tensor(7), "empty": torch.ones(0, 3)}
     state |= {"parameter": torch.nn.Parameter(shared + 1), **torch.nn.BatchNorm2d(2).state_dict()}
-    path = save_unzipped({"state_dict": state, "extra": Runs(os.mkdir, str(tmp_path / "ran"))}, tmp_path / "model.pth")
+    state |= {"complex": shared * 1j, "tagged": shared + 2}
+    state["tagged"].tag = "an attribute"
+    extras = {"call": Runs(os.mkdir, str(tmp_path / "ran")), "module": torch.nn.Linear(1, 1)}
+    saved = state | {"parameter": Runs(torch.nn.Parameter, shared + 1, True)}
+    path = save_unzipped({"state_dict": saved | {"plain": state["parameter"]}, **extras}, tmp_path / "model.pth")
+    state["plain"] = state["parameter"]
     torch.testing.assert_close(read_checkpoint(path).state, state, atol=0, rtol=0)
     assert not (tmp_path / "ran").exists()
 
@@ -84,6 +89,14 @@ def test_such_a_file_is_refused_wherever_it_is_cut_and_damage_gives_no_other_err
         except InputError:
             refused += 1
     assert refused > len(whole) / 3
+
+
+def test_a_damaged_index_is_refused_before_memory_is_taken_for_it(tmp_path):
+    path = save_unzipped({"weight": torch.ones(1)}, tmp_path / "model.pth")
+    whole, first_dict = path.read_bytes(), b"}q\x00"
+    path.write_bytes(whole.replace(first_dict, b"}r" + (10**6).to_bytes(4, "little"), 1))
+    with pytest.raises(InputError, match="is damaged"):
+        read_checkpoint(path)
 
 
 def test_a_checkpoint_that_mmengine_wrote_loads(openmmlab, tmp_path):
