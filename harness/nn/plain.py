@@ -1,6 +1,7 @@
 """Building the network of a method's file, and giving a plain `nn.Module` the semantic contract."""
 
 import inspect
+import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -46,6 +47,15 @@ class Plain(SemanticNetwork):
         return dict(self.net.named_children())
 
 
+def _signature(make: Any) -> inspect.Signature:
+    """Leaves annotations unevaluated, since they may name what only a type checker imports."""
+    if sys.version_info < (3, 14):  # In a CUDA image, where the GPU tests run.
+        return inspect.signature(make)
+    from annotationlib import Format
+
+    return inspect.signature(make, annotation_format=Format.STRING)
+
+
 def build(options: FileOptions, setup: Setup) -> Network:
     file = options.__file__
     if isinstance(file.sources, str):
@@ -56,7 +66,7 @@ def build(options: FileOptions, setup: Setup) -> Network:
         with torch.random.fork_rng(devices=[]):  # The file runs once, so its own draws must not move a seed's weights.
             module = run(file.sources)
         make = getattr(module, file.network)
-        defaults = {name: each.default for name, each in inspect.signature(make).parameters.items()}
+        defaults = {name: each.default for name, each in _signature(make).parameters.items()}
         for read, found in ((file.constants, vars(module)), (file.defaults, defaults)):
             for name in (name for name, value in read.items() if found.get(name, value) != value):
                 raise InputError(f"{path}: {name} {UNREADABLE}")

@@ -336,3 +336,10 @@ def test_a_methods_own_rule_may_miss_a_part_that_an_option_leaves_out(cli):
     check_rules(network, settings_of("net.py", width=2))
     with pytest.raises(InputError, match="'extra' matches no parameter"):
         check_rules(network, settings_of("net.py"))
+
+
+def test_an_annotation_may_name_what_only_a_type_checker_imports(cli):
+    imports = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from numbers import Integral\n"
+    write({"net.py": imports + NET.replace("classes, width", "classes: Integral, width")})
+    done = cli("profile", "net.py", "--json")
+    assert done.code == 0, done.err
