@@ -23,7 +23,7 @@ def _facts(stored: StoredEntry) -> dict[str, str]:
         "Trained on": training.data + word,
         "Started from": ("pretrained weights" if training.pretrained else "random weights") + word,
         "Samples seen": training.samples and f"{training.samples:,}",
-        "Input size in training": training.trained_at,
+        "Input size in training": training.samples and training.trained_at,
         "Input size in prediction": training.size,
         "Training time": training.seconds and duration(training.seconds),
         "Hardware": training.hardware,
@@ -44,8 +44,8 @@ def _suite(stored: StoredEntry) -> str:
 
 
 def _amount(training: Training) -> str:
-    """On an equal-budget board, the heading says it."""
-    if training.budget or not training.samples:
+    """On an equal-budget board the heading says it, for an entry that kept to the budget."""
+    if (training.budget and not training.budget_faults()) or not training.samples:
         return ""
     apart = f", predicted at {training.size}" * (training.trained_at != str(training.size))
     return f"{training.samples:,} samples at {training.trained_at}{apart}"
