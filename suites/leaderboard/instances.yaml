@@ -1,10 +1,10 @@
-title: "Equal budget on the underwater instance sample: 600 samples at 192x192"
+title: "Equal budget on the underwater instance sample: 1,400 samples at 160x160"
 dataset: uiis-sample
 metrics: [params, gflops, mAP, AP50, AP75]
 set:
   classes: agnostic
-  size: 192x192
-  steps: 300
+  size: 160x160
+  steps: 700
   batch: 2
   micro_batch: 2
   optimizer: adamw
