@@ -1,12 +1,12 @@
-title: "UWSegFormer's components on MobileNetV2: 1,000 samples of SUIM at 160x128"
+title: "UWSegFormer's components on MobileNetV2: 4,000 samples of SUIM at 320x240"
 dataset: suim
 metrics: [params, gflops, mIoU]
 base: baseline
 set:
   encoder: timm:mobilenetv2_100.ra_in1k
   lr: 3e-4
-  size: 160x128
-  steps: 250
+  size: 320x240
+  steps: 1000
   batch: 4
   micro_batch: 4
   warmup: 20
