@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import torch
 
 from harness.compute.loop import Session
@@ -49,9 +50,21 @@ def _one_quiet_thread() -> Iterator[None]:
         console.quiet = quiet
 
 
+@contextmanager
+def _portable_pixels() -> Iterator[None]:
+    """OpenCV's fast paths round colours by the processor's vector width, and that would count as a change."""
+    was = cv2.useOptimized()
+    cv2.setUseOptimized(False)
+    try:
+        yield
+    finally:
+        cv2.setUseOptimized(was)
+
+
 class _Bench:
     def __init__(self, folder: Path) -> None:
-        write_scenes(folder / "scenes", {"train": IMAGES, "test": 1}, 0, IMAGE_SIZE)
+        with _portable_pixels():
+            write_scenes(folder / "scenes", {"train": IMAGES, "test": 1}, 0, IMAGE_SIZE)
         self.places = (folder / str(number) for number in itertools.count())
         self.datasets: dict[str, Dataset] = {}
         for task in ("semantic", "instance"):
@@ -112,7 +125,8 @@ def measure(baseline: Rows, say: Callable[[str], None], only: list[str] | None =
             try:
                 with _one_quiet_thread():
                     own = {key: value for key, value in suite["probed"].items() if key in keys_of(method)}
-                    row |= probe(_settings(method, own), bench.datasets[method.task])
+                    with _portable_pixels():
+                        row |= probe(_settings(method, own), bench.datasets[method.task])
                     if trained:
                         settings = _settings(method, suite["set"], trained["set"])
                         row["scores"] = bench.learn(settings)

@@ -5,6 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
+import cv2
 import pytest
 import torch
 import torch.nn.functional as F
@@ -43,6 +44,13 @@ def test_the_baseline_covers_every_built_in_method_and_both_tasks():
 def test_unchanged_code_passes_whatever_torch_draws_for_initial_weights(causes, monkeypatch):
     monkeypatch.setattr(nn.init, "kaiming_uniform_", lambda tensor, *_, **__: nn.init.normal_(tensor))
     assert causes("segformer", "pointrend") == []
+
+
+def test_unchanged_code_passes_however_opencvs_fast_paths_round(causes, monkeypatch):
+    """With AVX-512 they give some colours one level apart from those with AVX2."""
+    after(monkeypatch, cv2, "cvtColor", lambda image: image ^ cv2.useOptimized())
+    assert causes("segformer") == []
+    assert cv2.useOptimized()
 
 
 def test_a_wider_layer(causes, monkeypatch):
