@@ -27,8 +27,8 @@ def _grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T
 
 
 def _board_key(stored: StoredEntry) -> Hashable:
-    data = stored.entry.data
-    return data.truth, data.protocol, data.generated, data.smoke, title_and_about(data), stored.entry.training.budget
+    data, budget = stored.entry.data, stored.entry.training.kept_budget
+    return data.truth, data.protocol, data.generated, data.smoke, title_and_about(data), budget
 
 
 def _seed_sets(entries: list[StoredEntry]) -> list[list[StoredEntry]]:
@@ -83,7 +83,7 @@ def _groups(entries: list[StoredEntry], pages: Pages) -> list[model.Group]:
 
 
 def _board(entries: list[StoredEntry], pages: Pages, ids: Ids) -> model.Board:
-    data, budget = entries[0].entry.data, entries[0].entry.training.budget
+    data, budget = entries[0].entry.data, entries[0].entry.training.kept_budget
     title, about = title_and_about(data)
     title = f"Smoke runs on {title.replace('Generated', 'generated')}" if data.smoke else title
     groups = _groups(entries, pages)

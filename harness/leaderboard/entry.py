@@ -136,6 +136,11 @@ class Training(Strict):
             "train it without train_size, or leave the budget's size out"
         ]
 
+    @property
+    def kept_budget(self) -> Budget | None:
+        """That of the board on which it is ranked."""
+        return None if self.budget_faults() else self.budget
+
 
 class Costs(Strict):
     stated: bool = False

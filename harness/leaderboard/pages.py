@@ -45,7 +45,7 @@ def _suite(stored: StoredEntry) -> str:
 
 def _amount(training: Training) -> str:
     """On an equal-budget board the heading says it, for an entry that kept to the budget."""
-    if (training.budget and not training.budget_faults()) or not training.samples:
+    if training.kept_budget or not training.samples:
         return ""
     apart = f", predicted at {training.size}" * (training.trained_at != str(training.size))
     return f"{training.samples:,} samples at {training.trained_at}{apart}"

@@ -62,6 +62,14 @@ def test_rows_that_cannot_be_told_apart_share_a_rank(cli, submit):
     assert rows["Best"]["published"] == {}
 
 
+def test_an_entry_that_trained_above_its_budgets_size_is_not_ranked_on_that_board(cli, submit):
+    plain, budget = submit("Plain"), {"training.budget": {"samples": 4000, "size": "96x64"}, "training.size": "96x64"}
+    as_run(plain, "kept", name="Kept", **budget)
+    as_run(plain, "large", name="Large", **budget, **{"training.settings": {"train_size": "640x480"}})
+    boards = [sorted(names(board)[0]) for board in scored_boards(cli)]
+    assert sorted(boards) == [["Kept"], ["Large", "Plain"]]
+
+
 def test_other_data_protocols_budgets_and_training_never_share_a_ranking(cli, submit, reef, tmp_path):
     other = shutil.copytree(reef, tmp_path / "other")
     shutil.copy(other / "test/masks/test_00000.png", other / "test/masks/test_00001.png")
