@@ -39,6 +39,7 @@ rows:
         - {match: '^(decoder|auxiliary)\.', lr: 3}
         - {match: 'classifier\.', lr: 5}
   - {label: Swin-MAA, method: swin-maa, about: *imagenet, set: *swin}
+  - {label: DINO-Detail, method: dino-detail, about: {Starts from: DINOv2}, set: {train_size: null}}
   - label: UNet
     method: unet
     about: &random {Starts from: Random weights}
