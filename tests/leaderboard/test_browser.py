@@ -118,6 +118,24 @@ def test_every_kind_of_page_fits_a_phone_and_follows_the_colour_scheme(visit, si
     assert score["x"] + score["width"] <= page.viewport_size["width"]
 
 
+@pytest.mark.parametrize("width", [375, 700, 1000, 1280])
+def test_a_board_has_room_for_its_scale_and_keeps_each_interval_on_one_line(visit, site, width):
+    page = visit(board(site), root=site)
+    page.set_viewport_size({"width": width, "height": 800})
+    lines = page.locator("td.main small, td.paired small").evaluate_all(
+        """notes => notes.map(note => {
+            note.textContent = note.parentNode.matches('.main') ? '88.88 to 88.88' : '−88.88 to +88.88';
+            return Math.round(note.offsetHeight / parseFloat(getComputedStyle(note).lineHeight));
+        })"""
+    )
+    assert set(lines) == {1}
+    for path in (board(site), site / "boards/usis10k-multi-class-published.html"):
+        page.goto(path.as_uri())
+        assert page.locator("th.drawn").first.bounding_box()["width"] >= 139
+        if width == 1280:
+            assert page.locator(".frame").first.evaluate("frame => frame.scrollWidth - frame.clientWidth") == 0
+
+
 def test_the_three_kinds_differ_in_word_and_look(visit, site):
     looks = {}
     for path in (board(site), site / "boards/suim-published.html"):
