@@ -129,9 +129,10 @@ def test_a_board_has_room_for_its_scale_and_keeps_each_interval_on_one_line(visi
         })"""
     )
     assert set(lines) == {1}
-    for path in (board(site), site / "boards/usis10k-multi-class-published.html"):
+    others = ["boards/usis10k-multi-class-published.html", "methods/usis-sam.html", "methods/best.html"]
+    for path in (board(site), *(site / each for each in others)):
         page.goto(path.as_uri())
-        assert page.locator("th.drawn").first.bounding_box()["width"] >= 139
+        assert page.locator("th.drawn").first.bounding_box()["width"] >= 139, path.name
         if width == 1280:
             assert page.locator(".frame").first.evaluate("frame => frame.scrollWidth - frame.clientWidth") == 0
 
