@@ -124,7 +124,7 @@ def test_a_board_has_room_for_its_scale_and_keeps_each_interval_on_one_line(visi
     page.set_viewport_size({"width": width, "height": 800})
     lines = page.locator("td.main small, td.paired small").evaluate_all(
         """notes => notes.map(note => {
-            note.textContent = note.parentNode.matches('.main') ? '88.88 to 88.88' : '−88.88 to +88.88';
+            note.textContent = note.parentNode.matches('.main') ? '88.88 to 88.88' : '\N{MINUS SIGN}88.88 to +88.88';
             return Math.round(note.offsetHeight / parseFloat(getComputedStyle(note).lineHeight));
         })"""
     )
