@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -17,12 +18,28 @@ if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 10**6:  # The hub's client ov
     os.environ["HF_HUB_ETAG_TIMEOUT"] = str(10**6)
 
 
+def pytest_collection_modifyitems(items):
+    """By far the longest file goes first, so that the workers of `make test` end together."""
+    items.sort(key=lambda item: item.path.name != "test_every_method.py")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch
 
         if not torch.cuda.is_available():
             pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _collect_only_what_is_new():
+    """The engine collects garbage after each job. It would walk every library that any test file has imported."""
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()  # Otherwise triton prints its own objects as leaks.
 
 
 @pytest.fixture(scope="session")
