@@ -28,7 +28,7 @@ SHRUNKEN = os.environ.get("HARNESS_BENCHMARK_DEVICE") == "cpu"
 DEVICE = "cpu" if SHRUNKEN else "cuda:0"
 pytestmark = [pytest.mark.benchmark, *([] if SHRUNKEN else [pytest.mark.gpu])]
 
-LAST_START = 400
+LAST_START = 480
 """Seconds after which no further case begins, so that the command ends within ten minutes."""
 CLASSES = {"semantic": 6, "instance": 7}
 TARGETS = {
@@ -90,6 +90,26 @@ def now():
     return time.perf_counter()
 
 
+@pytest.mark.parametrize("name", sorted(name for name, method in methods().items() if not method.adapter))
+def test_every_method(name, frames, say, tmp_path):
+    """Eager steps on one micro-batch that is already read, and prediction at batch 1."""
+    images = settings_of(name).recipe.images_per_pass
+    settings, device = settings_of(name, batch=images, steps=10**6), torch.device(DEVICE)
+    (model, batches), seconds = model_and_batches(settings, frames), 0.01 if SHRUNKEN else 0.4
+    training, batch = Training(model, batches, device, "bf16", Session(tmp_path)), batches[0]
+
+    def rate(work):
+        return 1 / torch.tensor(_time(work, device, seconds)).median().item()
+
+    rates = [f"trains {images * rate(lambda: training.step([batch])):.1f} images/s at batch {images} in bf16"]
+    assert math.isfinite(training._log_losses())
+    arguments = example(model.network, settings.recipe, device)
+    for precision in ("fp32", "bf16"):
+        with serving(model.network, settings, device, precision, Monitor()):
+            rates.append(f"{rate(lambda: model.network.predict(*arguments)):.1f} FPS in {precision}")
+    say(f"{name}: {'; '.join(rates)}")
+
+
 @pytest.mark.parametrize("work", ["inference", "training"])
 @pytest.mark.parametrize("name", TARGETS)
 @pytest.mark.parametrize("mode", ["eager", "compiled"])
@@ -119,23 +139,3 @@ def test_target(mode, name, work, frames, say, monkeypatch, tmp_path):
     rate = steps // 2 * settings.recipe.batch / (marks[1] - marks[0])
     say(f"{title}: {rate:.1f} images/s; the target is {target['images']}")
     assert history["compiled"] == compiles
-
-
-@pytest.mark.parametrize("name", sorted(name for name, method in methods().items() if not method.adapter))
-def test_every_method(name, frames, say, tmp_path):
-    """Eager steps on one micro-batch that is already read, and prediction at batch 1."""
-    images = settings_of(name).recipe.images_per_pass
-    settings, device = settings_of(name, batch=images, steps=10**6), torch.device(DEVICE)
-    (model, batches), seconds = model_and_batches(settings, frames), 0.01 if SHRUNKEN else 0.4
-    training, batch = Training(model, batches, device, "bf16", Session(tmp_path)), batches[0]
-
-    def rate(work):
-        return 1 / torch.tensor(_time(work, device, seconds)).median().item()
-
-    rates = [f"trains {images * rate(lambda: training.step([batch])):.1f} images/s at batch {images} in bf16"]
-    assert math.isfinite(training._log_losses())
-    arguments = example(model.network, settings.recipe, device)
-    for precision in ("fp32", "bf16"):
-        with serving(model.network, settings, device, precision, Monitor()):
-            rates.append(f"{rate(lambda: model.network.predict(*arguments)):.1f} FPS in {precision}")
-    say(f"{name}: {'; '.join(rates)}")
