@@ -1,4 +1,4 @@
-title: "UWSegFormer's components on MobileNetV2: 4,000 samples of SUIM at 320x240"
+title: UWSegFormer's components on MobileNetV2 and SUIM
 dataset: suim
 metrics: [params, gflops, mIoU]
 base: baseline

@@ -1,4 +1,4 @@
-title: "Equal budget on SUIM: 1,000 samples at 160x128"
+title: Equal budget on SUIM
 dataset: suim
 metrics: [params, gflops, mIoU]
 set:

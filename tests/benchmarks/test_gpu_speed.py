@@ -29,7 +29,7 @@ DEVICE = "cpu" if SHRUNKEN else "cuda:0"
 pytestmark = [pytest.mark.benchmark, *([] if SHRUNKEN else [pytest.mark.gpu])]
 
 LAST_START = 480
-"""Seconds after which no further case begins, so that the command ends within ten minutes."""
+"""Seconds after which no further case begins, so that this file ends within ten minutes."""
 CLASSES = {"semantic": 6, "instance": 7}
 TARGETS = {
     "uwsegformer": {"fps": 600, "images": 356, "steps": 400},
